@@ -1,0 +1,1 @@
+"""Turns a spec into the flat arrays that a likelihood evaluates."""

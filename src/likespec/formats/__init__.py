@@ -1,0 +1,1 @@
+"""Files of likespec and of other tools, to and from a spec."""

@@ -1,0 +1,101 @@
+"""The whole plugin contract.
+
+A plugin is a module or an object with some of the functions below, each marked with `@likespec.hookimpl`.
+A package announces one in the entry-point group `likespec`; `Registry(plugins=[...])` takes one directly.
+The built-ins come in the same way. Two entries of one kind with the same name are an error.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from likespec.compiler.builder import SampleBuilder
+    from likespec.compiler.constraints import ConstraintContext, LoweredConstraint
+    from likespec.context import Context
+    from likespec.inference.minimum import Minimizer
+    from likespec.results.base import Result
+    from likespec.spec.constraints import Constraint
+    from likespec.spec.document import Spec
+    from likespec.spec.modifiers import Modifier
+
+hookspec = pluggy.HookspecMarker("likespec")
+hookimpl = pluggy.HookimplMarker("likespec")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A statistical method. Keyword arguments, flags and help all come from the fields of `options`."""
+
+    name: str
+    summary: str
+    options: type[BaseModel]
+    run: Callable[[Any, Context], Result]
+
+
+@dataclass(frozen=True)
+class ModifierKind:
+    """A modifier: its part of the document, and `lower`, which adds its primitives to a sample."""
+
+    name: str
+    spec: type[Modifier]
+    lower: Callable[[Any, SampleBuilder], None]
+
+
+@dataclass(frozen=True)
+class ConstraintKind:
+    """A constraint: its part of the document, and `lower`, which gives its distribution and data."""
+
+    name: str
+    spec: type[Constraint]
+    lower: Callable[[Any, ConstraintContext], LoweredConstraint]
+
+
+@dataclass(frozen=True)
+class Format:
+    """A JSON file format.
+
+    `recognises` looks at a parsed file. `read` turns it, with the name of the measurement that the user
+    chose, into a native document as plain data. `write` is the way back, if there is one.
+    """
+
+    name: str
+    recognises: Callable[[Any], bool]
+    read: Callable[[Any, str | None], dict[str, Any]]
+    write: Callable[[Spec], dict[str, Any]] | None = None
+
+
+@hookspec
+def likespec_recipes() -> Iterable[Recipe]:
+    """The recipes that this plugin adds."""
+    raise NotImplementedError
+
+
+@hookspec
+def likespec_modifiers() -> Iterable[ModifierKind]:
+    """The modifiers that this plugin adds."""
+    raise NotImplementedError
+
+
+@hookspec
+def likespec_constraints() -> Iterable[ConstraintKind]:
+    """The constraint distributions that this plugin adds."""
+    raise NotImplementedError
+
+
+@hookspec
+def likespec_formats() -> Iterable[Format]:
+    """The file formats that this plugin adds."""
+    raise NotImplementedError
+
+
+@hookspec
+def likespec_minimizers() -> Iterable[Minimizer]:
+    """The minimisers that this plugin adds."""
+    raise NotImplementedError

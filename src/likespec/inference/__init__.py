@@ -1,0 +1,1 @@
+"""Minimisers, test statistics, calculators and interval searches. Sees only the likelihood."""

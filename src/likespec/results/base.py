@@ -1,0 +1,65 @@
+"""What every result has in common."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from likespec.version import __version__
+
+
+class Record(BaseModel):
+    """A part of a result. It holds no NaN and no infinity: a missing number is None, with a reason."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class DataUsed(Record):
+    """Which data a result rests on."""
+
+    kind: Literal["observed", "prefit", "postfit"] = Field(
+        "observed", description="The observed data, or Asimov data with pre-fit or post-fit nuisances."
+    )
+    injected: float | None = Field(None, description="The POI's value in Asimov data and in blind bins.")
+    blinded: list[str] = Field(default_factory=list, description="Channels with blind bins.")
+    masked: list[str] = Field(default_factory=list, description="Channels left out of the likelihood.")
+
+
+class Result(Record):
+    """Base of what a recipe returns. A recipe sets `method` and its own fields; `run` fills in the rest."""
+
+    recipe: str = Field("", description="The recipe that was run.")
+    poi: str | None = Field(None, description="The parameter of interest.")
+    method: str = Field(description="The method really used.")
+    data: DataUsed = Field(default_factory=DataUsed, description="Which data the result rests on.")
+    options: dict[str, Any] = Field(default_factory=dict, description="The recipe's options.")
+    warnings: list[str] = Field(default_factory=list, description="What to know before quoting the result.")
+    version: str = Field(__version__, description="The release of likespec.")
+
+    @property
+    def succeeded(self) -> bool:
+        """False if the numbers are only a diagnosis, as for a fit that did not converge."""
+        return True
+
+    def __str__(self) -> str:
+        from likespec.display import as_text
+
+        return as_text(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        from likespec.display import as_html
+
+        return as_html(self)
+
+
+class Interval(Record):
+    """A confidence or credible interval. An end that is None is infinite, and `reason` says why."""
+
+    lower: float | None = Field(description="The lower end.")
+    upper: float | None = Field(description="The upper end.")
+    cl: float = Field(description="The confidence level.")
+    lower_at_bound: bool = Field(False, description="Whether the lower end is the parameter's bound.")
+    upper_at_bound: bool = Field(False, description="Whether the upper end is the parameter's bound.")
+    reason: str | None = Field(None, description="Why an end is missing.")

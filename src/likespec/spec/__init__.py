@@ -1,0 +1,1 @@
+"""The document: its pydantic models, validation and editing. No numerics."""

@@ -1,0 +1,95 @@
+"""The native document, format version 1."""
+
+from typing import Literal
+
+from pydantic import Field, SerializeAsAny, StrictBool
+
+from likespec.spec.base import Name, Node, Number, Positive
+from likespec.spec.constraints import Constraint, MultivariateNormal
+from likespec.spec.modifiers import Modifier
+
+Bounds = tuple[Number | None, Number | None]
+
+
+class Parameter(Node):
+    """A parameter of the model. For a per-bin parameter, a single entry stands for every bin."""
+
+    value: Number | list[Number] | None = Field(
+        None,
+        description="The nominal value, where fits start. By default the value that its constraint prefers; "
+        "without one, 1 for a factor of any kind and otherwise 0, moved inside the bounds.",
+    )
+    bounds: Bounds | list[Bounds] | None = Field(
+        None,
+        description="The physical range [low, high]; null leaves a side open. By default there is none, "
+        "except that per-bin factors and template statistics are not negative.",
+    )
+    fixed: StrictBool | list[StrictBool] | None = Field(
+        None,
+        description="Whether it stays at its value. By default only template statistics are fixed, in bins "
+        "that have no yield or no error.",
+    )
+    constraint: SerializeAsAny[Constraint] | None = Field(
+        None, description="An auxiliary measurement of this parameter. Without one it is free."
+    )
+    group: Name | None = Field(None, description="A label shared by related parameters, such as 'detector'.")
+    description: str | None = Field(None, description="What the parameter means.")
+
+
+class Sample(Node):
+    """One process that contributes to a channel."""
+
+    name: Name = Field(description="Unique within the channel.")
+    template: list[Number] = Field(min_length=1, description="The nominal prediction in each bin.")
+    modifiers: list[SerializeAsAny[Modifier]] = Field(
+        default_factory=list,
+        description="How parameters change it: prediction = factors * (template + shifts), in any order.",
+    )
+    description: str | None = Field(None, description="What the sample is.")
+
+
+class Channel(Node):
+    """A set of bins, each predicted by the sum of the samples."""
+
+    name: Name = Field(description="Unique within the model.")
+    type: Literal["poisson", "gaussian"] = Field(
+        "poisson", description="Whether the bins hold Poisson counts or Gaussian measurements."
+    )
+    description: str | None = Field(None, description="What the channel is.")
+    edges: list[Number] | None = Field(None, description="Rising bin edges, one more than there are bins.")
+    labels: list[str] | None = Field(None, description="A name for each bin.")
+    observed: list[Number | None] | None = Field(
+        None, description="The data in each bin. A null, or leaving the field out, marks blind bins."
+    )
+    sigma: list[Positive] | None = Field(
+        None, description="Gaussian channels: the standard deviation of each independent measurement."
+    )
+    covariance: list[list[Number]] | None = Field(
+        None, description="Gaussian channels, instead of sigma: symmetric and positive definite."
+    )
+    samples: list[Sample] = Field(min_length=1, description="The processes that add up to the prediction.")
+
+    @property
+    def bins(self) -> int:
+        return len(self.samples[0].template)
+
+
+class Spec(Node):
+    """A statistical model: channels of data, the samples that predict them, and their parameters."""
+
+    likespec: Literal["1"] = Field(description="The format version.")
+    name: str | None = Field(None, description="A short title.")
+    description: str | None = Field(None, description="What the model is.")
+    plugins: list[Name] = Field(default_factory=list, description="The plugins that this document needs.")
+    poi: Name | list[Name] | None = Field(
+        None, description="The parameter of interest, or several; recipes take the first unless told."
+    )
+    parameters: dict[Name, Parameter] = Field(default_factory=dict, description="The parameters, by name.")
+    constraints: list[MultivariateNormal] = Field(
+        default_factory=list, description="Auxiliary measurements that span several parameters."
+    )
+    channels: list[Channel] = Field(min_length=1, description="The measurements.")
+
+    @property
+    def pois(self) -> tuple[str, ...]:
+        return (self.poi,) if isinstance(self.poi, str) else tuple(self.poi or ())
