@@ -1,12 +1,13 @@
 """The native document, format version 1."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, SerializeAsAny, StrictBool
+from pydantic import BeforeValidator, Field, SerializeAsAny, StrictBool, ValidationInfo, model_validator
 
 from likespec.spec.base import Name, Node, Number, Positive
 from likespec.spec.constraints import Constraint, MultivariateNormal
 from likespec.spec.modifiers import Modifier
+from likespec.spec.vocabulary import Reading, dispatch_constraint, dispatch_modifiers
 
 Bounds = tuple[Number | None, Number | None]
 
@@ -29,7 +30,7 @@ class Parameter(Node):
         description="Whether it stays at its value. By default only template statistics are fixed, in bins "
         "that have no yield or no error.",
     )
-    constraint: SerializeAsAny[Constraint] | None = Field(
+    constraint: Annotated[SerializeAsAny[Constraint] | None, BeforeValidator(dispatch_constraint)] = Field(
         None, description="An auxiliary measurement of this parameter. Without one it is free."
     )
     group: Name | None = Field(None, description="A label shared by related parameters, such as 'detector'.")
@@ -41,7 +42,7 @@ class Sample(Node):
 
     name: Name = Field(description="Unique within the channel.")
     template: list[Number] = Field(min_length=1, description="The nominal prediction in each bin.")
-    modifiers: list[SerializeAsAny[Modifier]] = Field(
+    modifiers: Annotated[list[SerializeAsAny[Modifier]], BeforeValidator(dispatch_modifiers)] = Field(
         default_factory=list,
         description="How parameters change it: prediction = factors * (template + shifts), in any order.",
     )
@@ -75,7 +76,10 @@ class Channel(Node):
 
 
 class Spec(Node):
-    """A statistical model: channels of data, the samples that predict them, and their parameters."""
+    """A statistical model: channels of data, the samples that predict them, and their parameters.
+
+    However it is built, it is checked as a whole, and its faults are raised as one InputError.
+    """
 
     likespec: Literal["1"] = Field(description="The format version.")
     name: str | None = Field(None, description="A short title.")
@@ -93,3 +97,37 @@ class Spec(Node):
     @property
     def pois(self) -> tuple[str, ...]:
         return (self.poi,) if isinstance(self.poi, str) else tuple(self.poi or ())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_editor_key(cls, data: Any) -> Any:
+        """`$schema` tells an editor where the JSON Schema is, and says nothing about the model."""
+        if isinstance(data, dict) and isinstance(data.get("$schema"), str):
+            return {key: value for key, value in data.items() if key != "$schema"}
+        return data
+
+    @model_validator(mode="after")
+    def _check(self, info: ValidationInfo) -> Self:
+        from likespec.spec.validation import check
+
+        check(self, Reading.of(info.context))
+        return self
+
+    # Hidden from type checkers, which keep pydantic's precise signatures.
+    if not TYPE_CHECKING:
+
+        def __init__(self, /, **data: Any) -> None:
+            from likespec.spec.validation import located_faults
+
+            with located_faults(data, Reading()):
+                super().__init__(**data)
+
+        # Otherwise pydantic would send model_validate through __init__, and lose its context.
+        __init__.__pydantic_base_init__ = True
+
+        @classmethod
+        def model_validate(cls, obj: Any, **options: Any) -> Self:
+            from likespec.spec.validation import located_faults
+
+            with located_faults(obj, Reading.of(options.get("context"))):
+                return super().model_validate(obj, **options)

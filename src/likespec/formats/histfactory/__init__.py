@@ -1,0 +1,6 @@
+"""HistFactory JSON: the workspaces of pyhf."""
+
+from likespec.formats.histfactory.reading import read, recognises
+from likespec.hooks import Format
+
+FORMAT = Format("histfactory", recognises, read)

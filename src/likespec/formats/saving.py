@@ -1,0 +1,40 @@
+"""From a document to readable JSON in any format that can be written."""
+
+import json
+from typing import Any
+
+from likespec.errors import InputError
+from likespec.formats.files import StrPath, write_text
+from likespec.registry import Registry, default_registry
+from likespec.spec.document import Spec
+
+_WIDTH = 110
+
+_one_line = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+
+
+def dumps(spec: Spec, *, to: str = "likespec", registry: Registry | None = None) -> str:
+    """The model as JSON text in the format `to`."""
+    write = (registry or default_registry()).formats[to].write
+    if write is None:
+        raise InputError(f"format {to!r} can be read but not written")
+    return _layout(write(spec), "") + "\n"
+
+
+def save(spec: Spec, path: StrPath, *, to: str = "likespec", registry: Registry | None = None) -> None:
+    """Write the model in the format `to`, whole or not at all. A name that ends in .gz is gzipped."""
+    write_text(path, dumps(spec, to=to, registry=registry))
+
+
+def _layout(node: Any, indent: str) -> str:
+    """JSON in which a list of numbers, and anything else that is short, stays on one line."""
+    line = _one_line(node)
+    flat = isinstance(node, list) and not any(isinstance(entry, dict | list) for entry in node)
+    if flat or not isinstance(node, dict | list) or len(indent) + len(line) <= _WIDTH:
+        return line
+    inner = indent + "  "
+    if isinstance(node, dict):
+        entries = [f"{inner}{_one_line(key)}: {_layout(value, inner)}" for key, value in node.items()]
+    else:
+        entries = [inner + _layout(value, inner) for value in node]
+    return f"{line[0]}\n" + ",\n".join(entries) + f"\n{indent}{line[-1]}"
