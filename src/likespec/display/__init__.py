@@ -1,0 +1,12 @@
+"""Results as tables, for a terminal and for a notebook.
+
+A layout turns a result into neutral tables, which both renderers share. To give a result class its own,
+decorate a function from that class to a list of `Table` with `@layout.register`.
+"""
+
+from likespec.display import fit, hypothesis, summary  # noqa: F401  Importing them registers their layouts.
+from likespec.display.page import layout
+from likespec.display.render import as_html, as_text
+from likespec.display.table import Table
+
+__all__ = ["Table", "as_html", "as_text", "layout"]

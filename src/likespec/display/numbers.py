@@ -1,0 +1,54 @@
+"""Numbers as a physicist writes them."""
+
+import math
+
+from likespec.results.base import Interval
+
+# Beyond this many zeros before or after the point, an exponent reads better.
+_PLAIN_DIGITS = 6
+
+
+def number(value: float, digits: int = 4) -> str:
+    """`digits` significant digits, but never an exponent in place of a few whole digits."""
+    if 10**digits <= abs(value) + 0.5 < 10 ** (_PLAIN_DIGITS + 2):
+        return f"{value:.0f}"
+    return f"{value:z.{digits}g}"
+
+
+def number_or(value: float | None, missing: str) -> str:
+    return missing if value is None else number(value)
+
+
+def percent(fraction: float) -> str:
+    """Enough digits to tell a level near 1 from 100%."""
+    tail = -math.floor(math.log10(1 - fraction)) if fraction < 1 else 0
+    return f"{100 * fraction:.{max(4, tail + 1)}g}%"
+
+
+def rounded_together(value: float, *errors: float) -> list[str]:
+    """A value and its errors, all ending at the second significant digit of the smallest error."""
+    numbers = (value, *errors)
+    smallest = min((error for error in errors if error > 0), default=None)
+    if smallest is None:
+        return [number(entry) for entry in numbers]
+    last_place = _exponent(smallest) - 1
+    leading = _exponent(max(abs(entry) for entry in numbers))
+    if leading > -_PLAIN_DIGITS + 1 and last_place < _PLAIN_DIGITS - 1:
+        return [f"{round(entry, -last_place):z.{max(0, -last_place)}f}" for entry in numbers]
+    return [f"{entry / 10.0**leading:z.{leading - last_place}f}e{leading:+03d}" for entry in numbers]
+
+
+def span(lower: float | None, upper: float | None) -> str:
+    return f"[{number_or(lower, '-inf')}, {number_or(upper, 'inf')}]"
+
+
+def interval_notes(interval: Interval) -> list[str]:
+    """What a reader must know about an interval's ends."""
+    ends = {"lower": interval.lower_at_bound, "upper": interval.upper_at_bound}
+    notes = [f"The {end} end is the parameter's bound." for end, at_bound in ends.items() if at_bound]
+    return [*notes, interval.reason] if interval.reason else notes
+
+
+def _exponent(value: float) -> int:
+    """The power of ten of the first digit, after rounding to two: 0.0996 counts as 0.10."""
+    return int(f"{value:.1e}".partition("e")[2])

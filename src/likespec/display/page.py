@@ -1,0 +1,50 @@
+"""What is shown for a record: its heading and its tables."""
+
+from functools import singledispatch
+
+from likespec.display.generic import field_tables
+from likespec.display.numbers import number
+from likespec.display.table import Table
+from likespec.results.base import DataUsed, Record, Result
+
+_ASIMOV = {"prefit": "pre-fit", "postfit": "post-fit"}
+
+
+@singledispatch
+def layout(record: Record) -> list[Table]:
+    """The hand-made tables of a class. Fields that a subclass adds are laid out generically after them."""
+    return []
+
+
+@layout.register
+def _common_fields(result: Result) -> list[Table]:
+    """The heading shows these."""
+    return []
+
+
+def tables(record: Record) -> list[Table]:
+    laid_out = next(base for base in type(record).__mro__ if base in layout.registry)
+    covered = getattr(laid_out, "model_fields", {})
+    return layout(record) + field_tables({name: value for name, value in record if name not in covered})
+
+
+def heading(result: Result) -> list[str]:
+    """The recipe, the POI and the method, then a line for each way in which the data are not the observed."""
+    parts = {"Recipe": result.recipe, "POI": result.poi, "Method": result.method}
+    lines = ["   ".join(f"{name}: {value}" for name, value in parts.items() if value)]
+    data = result.data
+    injected = "" if data.injected is None else f" with {result.poi or 'POI'} = {number(data.injected)}"
+    if data.kind != "observed":
+        lines.append(f"Data: {_ASIMOV[data.kind]} Asimov{injected}")
+    if data.blinded:
+        lines.append(f"Blind, filled with Asimov data{injected}: {', '.join(data.blinded)}")
+    if data.masked:
+        lines.append(f"Masked: {', '.join(data.masked)}")
+    return lines
+
+
+def observed_label(data: DataUsed) -> str:
+    """What to call a number that was computed from these data."""
+    if data.kind != "observed":
+        return "Asimov data"
+    return "blinded data" if data.blinded else "observed"
