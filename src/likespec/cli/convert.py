@@ -1,0 +1,34 @@
+"""`likespec convert`."""
+
+from collections.abc import Sequence
+
+from likespec.cli import source
+from likespec.cli.outputs import check_output
+from likespec.cli.parser import Parser
+from likespec.registry import Registry
+
+
+def main(parser: Parser, arguments: Sequence[str], registry: Registry) -> int:
+    parser.usage = "%(prog)s IN OUT [OPTION]..."
+    parser.add_argument("model", metavar="IN", help="a model file, in any format")
+    parser.add_argument("output", metavar="OUT", help="the file to write; gzipped if its name ends in .gz")
+    parser.add_argument(
+        "--to",
+        metavar="FORMAT",
+        help="the format to write (default: likespec, or histfactory if IN is likespec)",
+    )
+    source.add_file_flags(parser)
+    parsed = parser.read(arguments)
+    check_output(parsed.output, source.input_files(parsed.model, parsed))
+
+    from likespec.formats import save
+
+    spec = source.load_file(parsed.model, parsed, registry)
+    save(spec, parsed.output, to=parsed.to or _other_format(parsed.model, registry), registry=registry)
+    return 0
+
+
+def _other_format(path: str, registry: Registry) -> str:
+    from likespec.formats.files import read_json
+
+    return "histfactory" if registry.formats["likespec"].recognises(read_json(path)) else "likespec"

@@ -1,0 +1,118 @@
+"""`likespec run`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING
+
+from likespec.cli import source, values
+from likespec.cli.console import FAILED, say
+from likespec.cli.options import Assign, add_recipe_flags, given_options
+from likespec.cli.outputs import check_output, json_text
+from likespec.cli.parser import Parser
+from likespec.errors import InputError, LikespecWarning
+
+if TYPE_CHECKING:
+    from likespec.registry import Registry
+    from likespec.results.base import Result
+
+_ANALYSIS = ("poi", "fix", "range", "asimov", "inject", "blind", "mask")
+
+
+def main(parser: Parser, arguments: Sequence[str], registry: Registry) -> int:
+    recipe_group = parser.add_argument_group("the recipe's options")
+    _add_common_flags(parser)
+    # The recipe comes first because it decides which flags exist, and which of them take a value.
+    if not arguments or arguments[0].startswith("-"):
+        parser.usage = "%(prog)s RECIPE [MODEL] [OPTION]..."
+        recipe_group.description = (
+            "`likespec recipes` lists the recipes; `likespec run RECIPE --help` adds these."
+        )
+        if {"-h", "--help"} & set(arguments):
+            parser.print_help()
+            return 0
+        raise InputError(f"name a recipe directly after `run`: {', '.join(registry.recipes)}")
+    recipe = registry.recipes[arguments[0]]
+    parser.usage = f"%(prog)s {recipe.name} [MODEL] [OPTION]..."
+    parser.description = recipe.summary
+    add_recipe_flags(parser, recipe_group, recipe)
+    parsed = parser.read(arguments[1:])
+    if parsed.output is not None:
+        saved_model = [parsed.save_model] if parsed.save_model else []
+        check_output(parsed.output, [*source.input_files(parsed.model, parsed), *saved_model])
+
+    from likespec import api
+
+    with redirect_stdout(sys.stderr):  # What a plugin prints must not end up in the JSON.
+        result = api.run(
+            recipe.name,
+            source.load_model(parsed.model, parsed, registry),
+            registry=registry,
+            progress=sys.stderr.isatty(),
+            **{name: getattr(parsed, name) for name in _ANALYSIS},
+            **given_options(parsed),
+        )
+    _deliver(result, parsed)
+    return 0 if result.succeeded else FAILED
+
+
+def _add_common_flags(parser: Parser) -> None:
+    parser.add_argument("model", nargs="?", metavar="MODEL", help="a model file, in any format")
+    analysis = parser.add_argument_group("parameters and data")
+    analysis.add_argument("--poi", metavar="NAME", help="the parameter of interest (default: the model's)")
+    analysis.add_argument(
+        "--fix",
+        action=Assign,
+        default={},
+        type=values.named(values.real),
+        metavar="NAME=VALUE",
+        help="hold a parameter at a value; may be repeated",
+    )
+    analysis.add_argument(
+        "--range",
+        action=Assign,
+        default={},
+        type=values.named(values.bounds),
+        metavar="NAME=LO:HI",
+        help="set a parameter's bounds, open where a side is empty; may be repeated",
+    )
+    analysis.add_argument(
+        "--asimov",
+        type=values.one_of({kind: kind for kind in ("prefit", "postfit")}),
+        metavar="prefit|postfit",
+        help="use Asimov data, with nuisance parameters at their nominal or their fitted values",
+    )
+    analysis.add_argument(
+        "--inject", type=values.real, metavar="VALUE", help="the POI's value in Asimov data and in blind bins"
+    )
+    source.add_channel_flag(analysis, "--blind", "replace a channel's data by Asimov data")
+    source.add_channel_flag(analysis, "--mask", "leave a channel out")
+    output = parser.add_argument_group("output")
+    output.add_argument("--json", action="store_true", help="print the result as JSON")
+    output.add_argument("-o", "--output", metavar="FILE", help="also write the result to a file, as JSON")
+    source.add_file_flags(parser)
+    source.add_counting_flags(parser)
+
+
+def _deliver(result: Result, parsed: argparse.Namespace) -> None:
+    from likespec.formats.files import write_text
+
+    # The file comes first, so that a closed pipe cannot cost the result; if it fails, the pipe gets it all.
+    if parsed.output is not None:
+        try:
+            write_text(parsed.output, json_text(result) + "\n")
+        except (InputError, OSError):
+            say(json_text(result))
+            raise
+    if parsed.json:
+        say(json_text(result))
+    else:
+        from likespec.display import as_text
+
+        say(as_text(result, warnings=False))
+    for message in result.warnings:
+        warnings.warn(message, LikespecWarning, stacklevel=1)

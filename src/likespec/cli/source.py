@@ -1,0 +1,93 @@
+"""Where a command's model comes from: a file with its patches, or the counting flags."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+from likespec.cli import values
+from likespec.cli.outputs import check_output
+from likespec.errors import InputError
+
+if TYPE_CHECKING:
+    from likespec.registry import Registry
+    from likespec.spec.document import Spec
+
+_COUNTING = ("observed", "background", "signal", "efficiency", "uncertainty")
+
+
+def add_file_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading a file")
+    group.add_argument(
+        "--patch",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="apply a JSON Patch, or PATCHSET#POINT; may be repeated",
+    )
+    group.add_argument("--measurement", metavar="NAME", help="the measurement of a HistFactory workspace")
+
+
+def add_counting_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "a counting experiment, instead of MODEL", "A VALUE is a number, or one with an uncertainty: 1.2+-0.4"
+    )
+    group.add_argument(
+        "--observed", type=values.real, metavar="COUNT", help="the events seen (default: blind)"
+    )
+    group.add_argument("--background", metavar="VALUE", help="the expected background (default: 0)")
+    group.add_argument("--signal", metavar="VALUE", help="the signal when the POI is 1 (default: 1)")
+    group.add_argument("--efficiency", metavar="VALUE", help="a factor on the signal (default: 1)")
+    group.add_argument(
+        "--uncertainty",
+        metavar="log_normal|normal|gamma",
+        help="the distribution of the uncertainties (default: log_normal)",
+    )
+    group.add_argument("--save-model", metavar="FILE", help="keep this model as JSON")
+
+
+def add_channel_flag(group: argparse._ActionsContainer, flag: str, effect: str) -> None:
+    group.add_argument(
+        flag,
+        action="append",
+        default=[],
+        metavar="CHANNEL",
+        help=f"{effect}; takes wildcards, may be repeated",
+    )
+
+
+def input_files(path: str | None, parsed: argparse.Namespace) -> list[str]:
+    """Every file that reading this model may open."""
+    # Both, because '#' starts the name of a point but may also be part of the file's own name.
+    patches = [name for patch in parsed.patch for name in (patch, patch.rpartition("#")[0])]
+    return [name for name in (path, *patches) if name]
+
+
+def load_file(path: str, parsed: argparse.Namespace, registry: Registry) -> Spec:
+    from likespec.formats import load
+
+    return load(path, patch=parsed.patch, measurement=parsed.measurement, registry=registry)
+
+
+def load_model(path: str | None, parsed: argparse.Namespace, registry: Registry) -> Spec:
+    """The model in the file at `path`, or else the one that the counting flags describe."""
+    numbers = {name: getattr(parsed, name) for name in _COUNTING if getattr(parsed, name) is not None}
+    if path is not None:
+        if numbers:
+            raise InputError(f"give a model file or --{next(iter(numbers))}, not both")
+        if parsed.save_model is not None:
+            raise InputError("--save-model keeps a counting experiment; for a file, use `likespec convert`")
+        return load_file(path, parsed, registry)
+    if not numbers:
+        raise InputError("give a model file, or a counting experiment such as --observed 3 --background 1.2")
+    if parsed.patch or parsed.measurement is not None:
+        raise InputError("--patch and --measurement need a model file")
+
+    from likespec.formats import save
+    from likespec.spec.counting import counting
+
+    spec = counting(**numbers)
+    if parsed.save_model is not None:
+        check_output(parsed.save_model)
+        save(spec, parsed.save_model, registry=registry)
+    return spec
