@@ -28,7 +28,7 @@ class Normal(Constraint):
     sigma: Positive | list[Positive] | None = Field(
         None,
         description="The standard deviation. By default 1 for a rate or template systematic and the "
-        "relative error for template statistics; any other parameter must state it.",
+        "relative error for template statistics; a scale or per-bin factor must state it.",
     )
 
 

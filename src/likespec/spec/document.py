@@ -1,5 +1,6 @@
 """The native document, format version 1."""
 
+from math import inf
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, StrictBool, ValidationInfo, model_validator
@@ -31,10 +32,18 @@ class Parameter(Node):
         "that have no yield or no error.",
     )
     constraint: Annotated[SerializeAsAny[Constraint] | None, BeforeValidator(dispatch_constraint)] = Field(
-        None, description="An auxiliary measurement of this parameter. Without one it is free."
+        None,
+        description="An auxiliary measurement of this parameter. Without one it is free, except that "
+        "template statistics have a normal constraint.",
     )
     group: Name | None = Field(None, description="A label shared by related parameters, such as 'detector'.")
     description: str | None = Field(None, description="What the parameter means.")
+
+    def range_of(self, component: int, per_bin: bool) -> tuple[float, float]:
+        """The bounds of one component, infinite where they are open."""
+        bounds = self.bounds[component] if isinstance(self.bounds, list) else self.bounds
+        low, high = bounds or (0.0 if per_bin else None, None)
+        return -inf if low is None else low, inf if high is None else high
 
 
 class Sample(Node):
@@ -76,10 +85,7 @@ class Channel(Node):
 
 
 class Spec(Node):
-    """A statistical model: channels of data, the samples that predict them, and their parameters.
-
-    However it is built, it is checked as a whole, and its faults are raised as one InputError.
-    """
+    """A statistical model: channels of data, the samples that predict them, and their parameters."""
 
     likespec: Literal["1"] = Field(description="The format version.")
     name: str | None = Field(None, description="A short title.")
@@ -113,7 +119,8 @@ class Spec(Node):
         check(self, Reading.of(info.context))
         return self
 
-    # Hidden from type checkers, which keep pydantic's precise signatures.
+    # However a Spec is built, its faults come as one InputError. Hidden from type checkers, which keep
+    # pydantic's precise signatures.
     if not TYPE_CHECKING:
 
         def __init__(self, /, **data: Any) -> None:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
-from math import inf
 from typing import Any
 
 from likespec.errors import unknown_name
@@ -100,7 +99,7 @@ def _declaration_faults(parameter: Parameter, use: Usage, reading: Reading) -> I
         yield f"{reading.term(field)} has {entries} for {count(size, 'component')}"
 
     statistics = "statistics" in use.roles
-    unit_width = use.roles == {"variation"}
+    unit_width = use.roles <= {"variation"}  # Also if unused: a patch may remove its last modifier.
     if isinstance(constraint, Normal) and constraint.sigma is None and not (statistics or unit_width):
         yield "its normal constraint needs a sigma; only systematics and template statistics have a default"
     if isinstance(constraint, Poisson) and constraint.tau is None and not statistics:
@@ -118,8 +117,7 @@ def _entry(value: Any, index: int) -> Any:
 
 def _range_fault(parameter: Parameter, index: int, use: Usage, reading: Reading) -> str | None:
     """The first contradiction among one component's bounds, constraint and value."""
-    low, high = _entry(parameter.bounds, index) or (0 if use.per_bin else None, None)
-    low, high = -inf if low is None else low, inf if high is None else high
+    low, high = parameter.range_of(index, use.per_bin)
     if low > high:
         return f"the lower bound {low:g} is above the upper bound {high:g}"
     value = _entry(parameter.value, index)

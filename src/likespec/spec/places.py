@@ -53,7 +53,7 @@ def locate(data: Any, path: Path) -> tuple[str, Path]:
         node = child(node, key)
         noun = _NAMED.get(str(path[depth - 1])) if depth > end else None
         # The `parameters` of a multivariate constraint are bare names, and no places.
-        if noun and not (isinstance(node, str) and noun == "parameter" and isinstance(key, int)):
+        if noun and (path[0], noun) != ("constraints", "parameter"):
             names.append(f"{noun} {_name(node, key)}")
             end = depth + 1
     return ", ".join(names), path[end:]
