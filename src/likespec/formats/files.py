@@ -61,10 +61,10 @@ def write_text(path: StrPath, text: str) -> None:
 
         content = gzip.compress(content, mtime=0)
     target = Path(os.path.realpath(path))  # Write through a link, and do not replace it.
-    if target.exists() and not target.is_file():
-        raise InputError(f"cannot write {path}: it is not a regular file")
-    temporary = target.with_name(f".likespec-{os.urandom(8).hex()}.tmp")
+    temporary = target.parent / f".likespec-{os.urandom(8).hex()}.tmp"
     try:
+        if target.exists() and not target.is_file():
+            raise InputError(f"cannot write {path}: it is not a regular file")
         temporary.write_bytes(content)
         temporary.replace(target)
     except OSError as error:

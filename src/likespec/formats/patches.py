@@ -82,10 +82,11 @@ def _verify(digests: Any, path: str, data: Any) -> None:
     if not isinstance(digests, dict) or not digests:
         raise InputError(f"{path}: the patchset's metadata has no digests of its workspace")
     content = json.dumps(data, sort_keys=True, ensure_ascii=False).encode()
+    algorithms = {"md5": hashlib.md5, "sha256": hashlib.sha256}
     for algorithm, expected in digests.items():
-        if algorithm not in ("md5", "sha256"):
-            raise InputError(f"{path}: {unknown_name('digest', algorithm, ('md5', 'sha256'))}")
-        found = hashlib.new(algorithm, content, usedforsecurity=False).hexdigest()
+        if algorithm not in algorithms:
+            raise InputError(f"{path}: {unknown_name('digest', algorithm, algorithms)}")
+        found = algorithms[algorithm](content, usedforsecurity=False).hexdigest()
         if found != str(expected).lower():
             raise InputError(
                 f"{path} was made for another workspace: it needs the {algorithm} digest {expected}, "

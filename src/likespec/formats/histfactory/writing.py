@@ -1,0 +1,102 @@
+"""From a native document to a HistFactory workspace with the same likelihood."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from likespec.errors import LikespecWarning
+from likespec.formats.histfactory.refusals import Carriers, constraint_of, kind_of, refusals
+from likespec.formats.histfactory.settings import write_setting
+from likespec.spec.document import Channel, Parameter, Spec
+from likespec.spec.modifiers import Modifier, Rate, Statistics, Template
+from likespec.spec.places import input_error
+from likespec.spec.usage import parameter_usage
+
+
+def write(spec: Spec) -> dict[str, Any]:
+    usage = parameter_usage(spec)
+    carriers = _statistics_carriers(spec)
+    if faults := list(refusals(spec, usage, carriers)):
+        raise input_error(faults)
+
+    kinds, settings, boxed = {}, [], []
+    for name, use in usage.items():
+        parameter = spec.parameters.get(name, Parameter())
+        constraint = constraint_of(parameter, use)
+        if kind := kind_of(name, use, constraint):
+            kinds[name] = kind
+            setting, box = write_setting(name, kind, parameter, constraint, use.size, carriers.get(name, []))
+            if len(setting) > 1:
+                settings.append(setting)
+            if box:
+                boxed.append(f"{name} [{box[0]:g}, {box[1]:g}]")
+
+    if boxed:
+        _warn(f"HistFactory needs finite bounds, so open ones are closed: {_some(boxed)}")
+    if dropped := list(_dropped(spec, [name for name in usage if name not in kinds])):
+        _warn(f"HistFactory has no place for these, so they are left out: {'; '.join(dropped)}")
+    config = {"poi": next(iter(spec.pois), ""), "parameters": settings}
+    return {
+        "channels": [_channel(channel, kinds) for channel in spec.channels],
+        "observations": [{"name": channel.name, "data": channel.observed} for channel in spec.channels],
+        "measurements": [{"name": spec.name or "measurement", "config": config}],
+        "version": "1.0.0",
+    }
+
+
+def _statistics_carriers(spec: Spec) -> dict[str, Carriers]:
+    carriers: dict[str, Carriers] = {}
+    for channel in spec.channels:
+        for sample in channel.samples:
+            for modifier in sample.modifiers:
+                if isinstance(modifier, Statistics):
+                    carriers.setdefault(modifier.parameter, []).append((channel, sample, modifier))
+    return carriers
+
+
+def _channel(channel: Channel, kinds: dict[str, str]) -> dict[str, Any]:
+    samples = [
+        {
+            "name": sample.name,
+            "data": sample.template,
+            "modifiers": [_modifier(modifier, kinds) for modifier in sample.modifiers],
+        }
+        for sample in channel.samples
+    ]
+    return {"name": channel.name, "samples": samples}
+
+
+def _modifier(modifier: Modifier, kinds: dict[str, str]) -> dict[str, Any]:
+    ((name, _),) = modifier.uses()
+    if isinstance(modifier, Rate):
+        return {"name": name, "type": "normsys", "data": {"lo": modifier.down, "hi": modifier.up}}
+    if isinstance(modifier, Template):
+        return {"name": name, "type": "histosys", "data": {"lo_data": modifier.down, "hi_data": modifier.up}}
+    data = modifier.errors if isinstance(modifier, Statistics) else None
+    return {"name": name, "type": kinds[name], "data": data}
+
+
+def _dropped(spec: Spec, unused: list[str]) -> Iterator[str]:
+    samples = [(sample.name, sample) for channel in spec.channels for sample in channel.samples]
+    owners: list[tuple[str, tuple[str, ...], list[tuple[str, Any]]]] = [
+        ("channel", ("edges", "labels", "description"), [(one.name, one) for one in spec.channels]),
+        ("sample", ("description",), samples),
+        ("parameter", ("group", "description"), list(spec.parameters.items())),
+    ]
+    for noun, fields, nodes in owners:
+        for field in fields:
+            if names := [name for name, node in nodes if getattr(node, field) is not None]:
+                yield f"the {field} of {noun} {_some(names)}"
+    if spec.description is not None:
+        yield "the description of the model"
+    if unused:
+        yield f"parameter {_some(unused)}, which no modifier uses"
+
+
+def _some(names: list[str]) -> str:
+    names = list(dict.fromkeys(names))
+    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, LikespecWarning, stacklevel=4)
