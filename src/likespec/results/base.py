@@ -1,5 +1,6 @@
 """What every result has in common."""
 
+import math
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -7,10 +8,15 @@ from pydantic import BaseModel, ConfigDict, Field
 from likespec.version import __version__
 
 
+def finite(value: float) -> float | None:
+    """How a result holds a number that may be infinite."""
+    return None if math.isinf(value) else float(value)
+
+
 class Record(BaseModel):
     """A part of a result. It holds no NaN and no infinity: a missing number is None, with a reason."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, validate_assignment=True, defer_build=True)
 
 
 class DataUsed(Record):

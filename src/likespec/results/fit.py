@@ -66,6 +66,8 @@ class ProfileResult(Result):
     """A profile-likelihood interval."""
 
     value: float = Field(description="The best-fit value.")
-    interval: Interval = Field(description="Where -2 ln L lies within the chi-square quantile of its minimum.")
+    interval: Interval = Field(
+        description="Where -2 ln L lies within the chi-square quantile of its minimum."
+    )
     twice_nll: float = Field(description="-2 ln L at the minimum, with every constant kept.")
     scan: Scan | None = Field(description="The profile; None if no points were asked for.")

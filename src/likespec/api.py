@@ -1,0 +1,62 @@
+"""The functions that users call."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Any, Literal
+
+from likespec import setting
+from likespec.compiler.compile import compile_spec
+from likespec.compiler.model import Model
+from likespec.context import Context, parse_options
+from likespec.errors import InputError
+from likespec.formats import load
+from likespec.registry import Registry, default_registry
+from likespec.spec.document import Spec
+
+Source = Spec | Mapping[str, Any] | str | PathLike[str]
+
+
+def compile(source: Source, *, registry: Registry | None = None) -> Model:
+    """The likelihood of a spec, or of anything that `load` reads."""
+    registry = registry or default_registry()
+    return compile_spec(source if isinstance(source, Spec) else load(source, registry=registry), registry)
+
+
+def run(
+    recipe: str,
+    model: Model | Source,
+    *,
+    registry: Registry | None = None,
+    patch: Any = (),
+    measurement: str | None = None,
+    poi: str | None = None,
+    fix: Mapping[str, float] | None = None,
+    range: Mapping[str, setting.Range] | None = None,
+    asimov: Literal["prefit", "postfit"] | None = None,
+    inject: float | None = None,
+    blind: str | Iterable[str] = (),
+    mask: str | Iterable[str] = (),
+    progress: bool = False,
+    **options: Any,
+) -> Any:
+    """Run a recipe, and return its result. Other keywords are the recipe's options.
+
+    `model` is a compiled model, a spec, or anything that `load` reads with `patch` and `measurement`.
+    `fix` and `range` change parameters by name. `asimov` replaces the data by the prediction, with the POI
+    at `inject` (0 by default) and the nuisances nominal or fitted. `blind` does so for some channels only,
+    from a fit to the others, and `mask` leaves channels out. Both take names or shell wildcards.
+    """
+    registry = registry or default_registry()
+    parse_options(registry.recipes[recipe], options)  # A typo should not wait for a fit.
+    if not isinstance(model, Model | Spec):
+        model = load(model, patch=patch, measurement=measurement, registry=registry)
+    elif patch or measurement:
+        raise InputError("patch and measurement apply to a file; give them to likespec.load")
+    compiled = model if isinstance(model, Model) else compile_spec(model, registry)
+    compiled = setting.with_parameters(compiled, poi, fix or {}, range or {})
+    compiled, used = setting.with_data(compiled, asimov, inject, _names(blind), _names(mask))
+    return Context(compiled, registry, used, progress).run(recipe, **options)
+
+
+def _names(given: str | Iterable[str]) -> Iterable[str]:
+    return [given] if isinstance(given, str) else given

@@ -1,0 +1,98 @@
+"""From a spec to a model."""
+
+import numpy as np
+
+from likespec.compiler.builder import Primitives, SampleBuilder
+from likespec.compiler.components import Components
+from likespec.compiler.model import Model
+from likespec.compiler.parameters import Measurement, ParameterTable
+from likespec.compiler.predictor import build_predictor
+from likespec.likelihood.arrays import Array, Mask, indices
+from likespec.likelihood.distributions import CorrelatedNormal, Normal, Poisson
+from likespec.likelihood.layout import Layout
+from likespec.likelihood.terms import Term
+from likespec.registry import Registry
+from likespec.spec.document import Spec
+from likespec.spec.usage import parameter_usage
+
+
+def compile_spec(spec: Spec, registry: Registry) -> Model:
+    bin_counts = [channel.bins for channel in spec.channels]
+    layout = Layout(bin_counts, [len(channel.samples) for channel in spec.channels])
+    edges = np.cumsum([0, *bin_counts]).tolist()
+    channels = {channel.name: slice(*edges[i : i + 2]) for i, channel in enumerate(spec.channels)}
+    nominal, samples, primitives = _lower_samples(spec, layout, registry)
+
+    usage = parameter_usage(spec)
+    entangled = [name for joint in spec.constraints for name in joint.parameters]
+    entangled_bins = np.repeat([channel.covariance is not None for channel in spec.channels], bin_counts)
+    components = Components(usage, primitives, layout, entangled, entangled_bins)
+    table = ParameterTable(spec, usage, components, nominal, registry)
+    terms, data = _terms(spec, channels, table.measurements())
+    return Model(
+        predictor=build_predictor(layout, nominal, primitives, components),
+        terms=terms,
+        parameters=table.parameters(_kinked(primitives, components)),
+        data=data,
+        channels=channels,
+        samples=samples,
+        spec=spec,
+        pois=spec.pois,
+    )
+
+
+def _lower_samples(
+    spec: Spec, layout: Layout, registry: Registry
+) -> tuple[Array, dict[str, dict[str, slice]], Primitives]:
+    """The nominal value of every cell, each sample's cells, and the primitives of all modifiers."""
+    nominal, primitives = np.zeros(layout.cells), Primitives()
+    cells: dict[str, dict[str, slice]] = {}
+    kinds, first_cell = registry.modifiers, layout.first_cell.tolist()
+    for channel, first in zip(spec.channels, layout.first_sample, strict=True):
+        own = cells[channel.name] = {}
+        for position, sample in enumerate(channel.samples, first):
+            own[sample.name] = slice(first_cell[position], first_cell[position + 1])
+            nominal[own[sample.name]] = sample.template
+            builder = SampleBuilder(sample.template, primitives, channel.name, position)
+            for modifier in sample.modifiers:
+                kinds[modifier.type].lower(modifier, builder)
+    return nominal, cells, primitives
+
+
+def _kinked(primitives: Primitives, components: Components) -> Mask:
+    kinked = np.zeros(components.size, bool)
+    for interpolation, uses in [*primitives.rates.items(), *primitives.shifts.items()]:
+        if interpolation.basis.kinked:
+            kinked[components.positions(uses.parameters)] = True
+    return kinked
+
+
+def _terms(
+    spec: Spec, channels: dict[str, slice], constraints: list[Measurement]
+) -> tuple[tuple[Term, ...], Array]:
+    """The terms, with all bins of one distribution in one, and the data vector."""
+    terms: list[Term] = []
+    counts: list[int] = []
+    independent: list[int] = []
+    sigmas: list[float] = []
+    data = []
+    for channel in spec.channels:
+        bins = range(channels[channel.name].start, channels[channel.name].stop)
+        data.append(np.array(channel.observed or [None] * len(bins), dtype=float))
+        if channel.covariance:
+            terms.append(Term(CorrelatedNormal(np.array(channel.covariance)), indices(bins), indices(bins)))
+        elif channel.sigma:
+            independent += bins
+            sigmas += channel.sigma
+        else:
+            counts += bins
+    if counts:
+        terms.append(Term(Poisson(np.ones((len(counts), 1))), indices(counts), indices(counts)))
+    if independent:
+        terms.append(Term(Normal(np.array(sigmas)[:, None]), indices(independent), indices(independent)))
+    total = measured = sum(map(len, data))
+    for distribution, members, observed in constraints:
+        terms.append(Term(distribution, total + members, measured + np.arange(len(members))))
+        data.append(observed)
+        measured += len(members)
+    return tuple(terms), np.concatenate(data)

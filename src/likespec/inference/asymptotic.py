@@ -1,0 +1,126 @@
+"""Asymptotic CLs and significances (Cowan, Cranmer, Gross and Vitells, Eur. Phys. J. C 71, 1554)."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import erfcx, log_ndtr, ndtr, ndtri
+
+from likespec.errors import InputError
+from likespec.inference.fitter import Fitter
+from likespec.inference.hypotheses import BANDS, Hypotheses
+from likespec.inference.minimum import Minimum, Problem
+from likespec.inference.profile import Tracks, rough_errors
+from likespec.likelihood.arrays import Array, Indices
+
+_NO_SENSITIVITY = 1e-24
+
+
+@dataclass(frozen=True)
+class Tails:
+    """The logarithms of CLs+b, CLb and their ratio."""
+
+    clsb: Array
+    clb: Array
+    cls: Array
+
+
+@np.errstate(all="ignore")
+def tails(q: Array, q_asimov: Array, tilde: bool) -> Tails:
+    q = np.where(q_asimov < _NO_SENSITIVITY, 0.0, np.maximum(q, 0.0))
+    root = np.sqrt(np.maximum(q_asimov, 0.0))
+    signal = np.where(tilde & (q > q_asimov) & (q > 0), (q + q_asimov) / (2 * root), np.sqrt(q))
+    background = signal - root
+    clsb, clb = log_ndtr(-signal), log_ndtr(-background)
+    # Far out both tails are minute, and their Gaussian factors must cancel by hand.
+    far = np.log(erfcx(signal / math.sqrt(2)) / erfcx(background / math.sqrt(2))) - root * (signal - root / 2)
+    return Tails(clsb, clb, np.where(np.isinf(q), -np.inf, np.where(background > 5, far, clsb - clb)))
+
+
+class AsymptoticCls:
+    """CLs for the model's data. With `tilde` the best fit cannot be negative, and without it it can."""
+
+    def __init__(self, hypotheses: Hypotheses, tilde: bool) -> None:
+        self._hypotheses, self._tilde = hypotheses, tilde
+        self._fitter, self._poi = hypotheses.fitter, hypotheses.poi
+        self._free, self._null = hypotheses.free_and_null(0.0 if tilde else -np.inf)
+        self._best = float(self._free.values[self._poi, 0])
+
+    @cached_property
+    def _asimov(self) -> Problem:
+        """Its free fit is known: the point that made it, with a deviance of 0."""
+        return self._hypotheses.asimov(self._null)
+
+    def _tracks(self, asimov_rows: int) -> Tracks:
+        """The first follows the observed data, and the others the Asimov data."""
+        origin = replace(
+            self._null, duals=np.where(self._asimov.data[: len(self._null.duals)] != 0, 1.0, 0.0)
+        )
+        problem = Problem.join([self._hypotheses.observed, *[self._asimov] * asimov_rows])
+        return Tracks(self._fitter, self._poi, problem, Minimum.join([self._free, *[origin] * asimov_rows]))
+
+    def _statistic(self, value: Array, deviance: Array) -> Array:
+        return np.where(value > self._best, 2 * (deviance - self._free.deviance), 0.0)
+
+    def at(self, value: float) -> tuple[Tails, Array]:
+        """The observed tails, and the five expected CLs values."""
+        tracks, values = self._tracks(1), np.full(2, value)
+        possible = np.isfinite(tracks.move(np.arange(2), values).deviance)
+        tracks.improve()
+        observed, asimov = np.where(possible, tracks.latest.deviance, np.inf)[:, None]
+        if not possible[1]:
+            raise InputError(
+                f"{self._hypotheses.name} = {value:g} makes a yield negative, so it cannot be tested"
+            )
+        expected = np.exp(log_ndtr(BANDS - np.sqrt(2 * asimov)) - log_ndtr(BANDS))
+        return tails(self._statistic(values[:1], observed), 2 * asimov, self._tilde), expected
+
+    def limits(self, cl: float) -> Array:
+        """The observed limit and the five expected. One that is not reached is the POI's upper bound."""
+        alpha, poi = 1 - cl, self._poi
+        roots = BANDS - ndtri(alpha * ndtr(BANDS))
+        targets = np.concatenate([[-math.log(alpha)], roots**2])
+        origins = np.zeros(6)
+        origins[0] = max(self._best, 0.0) if alpha < 0.5 else 0.0
+        tracks = self._tracks(6)
+        both = Problem.join([self._hypotheses.observed, self._asimov])
+        errors = rough_errors(self._fitter, poi, both, tracks.latest.take(np.arange(2)))
+        guesses = np.concatenate([[errors[0] * roots[2]], errors[1] * roots])
+
+        def curves(rows: Indices, distances: Array) -> tuple[Array, Array]:
+            values, observed = origins[rows] + distances, rows[0] == 0
+            moved = (
+                tracks.move(np.append(0, rows + 1), np.append(values[0], values))
+                if observed
+                else tracks.move(rows + 1, values)
+            )
+            heights, slopes = 2 * moved.deviance[-len(rows) :], 2 * moved.gradient[poi, -len(rows) :]
+            if observed:
+                nudge = np.array([0.0, 1e-5 * distances[0]])
+                q = self._statistic(values[:1], moved.deviance[0] + nudge * moved.gradient[poi, 0])
+                here, there = -tails(q, heights[0] + nudge * slopes[0], self._tilde).cls
+                possible = np.isfinite(moved.deviance[:2]).all()
+                heights[0], slopes[0] = (here, (there - here) / nudge[1]) if possible else (np.inf, 0.0)
+            return heights, slopes
+
+        highest = self._hypotheses.highest
+        distances = tracks.crossings(curves, targets, guesses, highest - origins, np.append(0, np.arange(6)))
+        return np.where(distances >= highest - origins, highest, origins + distances)
+
+
+def observed_q0(hypotheses: Hypotheses) -> float:
+    free, null = hypotheses.free_and_null(0.0)
+    return (
+        max(2 * float(null.deviance[0] - free.deviance[0]), 0.0)
+        if free.values[hypotheses.poi, 0] > 0
+        else 0.0
+    )
+
+
+def expected_q0(hypotheses: Hypotheses, signal: float) -> float:
+    """On Asimov data with this signal and the nuisances that then fit the data best."""
+    fitter: Fitter = hypotheses.fitter
+    truth = hypotheses.conditional(signal)
+    asimov = replace(hypotheses.asimov(truth), start=truth.values)
+    return 2 * float(fitter.best(asimov.holding(hypotheses.poi, 0.0)).deviance[0])

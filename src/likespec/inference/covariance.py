@@ -1,0 +1,168 @@
+"""Uncertainties from the exact Hessian, and the directions that the data leave undetermined."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from likespec.inference.minimum import Minimum, Problem
+from likespec.likelihood.arrays import Array, Indices, Mask
+from likespec.likelihood.curvature import Curvature
+from likespec.likelihood.distributions import ROUNDING
+from likespec.likelihood.likelihood import Likelihood
+from likespec.likelihood.terms import Expansion
+
+_FLAT = 1e-7  # an eigenvalue of the Hessian scaled to a unit diagonal
+_PART_OF_FLAT = 1e-4  # a component of such an eigenvector
+_WALL = 1e6
+
+Direction = tuple[Indices, Array]
+"""Some parameters and how far each moves."""
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """The inverse Hessian of the `included` parameters, kept in parts that grow linearly with the bins."""
+
+    included: Mask
+    determined: Mask
+    flat: list[Direction]
+    downhill: Array | None  # a direction of negative curvature: the point is no minimum
+    shared: Array
+    _members: Indices  # as from Curvature.local_blocks
+    _local: Array  # the inverse of each bin's block
+    _response: Array  # how local parameters follow the shared ones
+
+    @property
+    def variances(self) -> Array:
+        local = ((self._response @ self.shared) * self._response).sum(axis=1)
+        present = self._members >= 0
+        local[self._members[present]] += np.einsum("bkk->bk", self._local)[present]
+        return np.concatenate([np.diag(self.shared), local])
+
+    def matrix(self) -> Array:
+        cross = self._response @ self.shared
+        local = cross @ self._response.T
+        present = self._members >= 0
+        where, row, column = np.nonzero(present[:, :, None] & present[:, None])
+        local[self._members[where, row], self._members[where, column]] += self._local[where, row, column]
+        return np.block([[self.shared, cross.T], [cross, local]])
+
+
+def at_bounds(problem: Problem, minimum: Minimum) -> Mask:
+    """The floating parameters that a fit left on a bound, (parameters, rows)."""
+    gap = np.minimum(minimum.values - problem.lower, problem.upper - minimum.values)
+    on_bound: Mask = (problem.lower < problem.upper) & (
+        gap <= 1e-7 * np.minimum(problem.upper - problem.lower, 1)
+    )
+    return on_bound
+
+
+@np.errstate(all="ignore")
+def covariance(likelihood: Likelihood, problem: Problem, minimum: Minimum) -> Covariance:
+    """Of a single fit.
+
+    Bounds and walls are ignored if the Hessian allows it. Where they are what holds the minimum in place,
+    the parameters at a bound are left out, and the yields on a wall are held there.
+    """
+    expansion = Expansion(likelihood.predictor, likelihood.terms, minimum.values, problem.data)
+    slopes, on_wall = expansion.bin_slopes.copy(), np.zeros(minimum.duals.shape, bool)
+    if counts := likelihood.counts:
+        on_wall[counts.mean_rows] = expansion.prediction.yields[counts.mean_rows] < ROUNDING
+        on_wall &= minimum.duals > 0
+        slopes[on_wall] = 1 - minimum.duals[on_wall]
+    curvature = expansion.curvature(slopes)
+    floating, on_bound = (problem.lower < problem.upper)[:, 0], at_bounds(problem, minimum)[:, 0]
+    result = _invert(curvature, floating)
+    if (result.flat or result.downhill is not None) and (on_bound.any() or on_wall.any()):
+        held = _invert(replace(curvature, weights=curvature.weights + _WALL * on_wall), floating & ~on_bound)
+        if result.downhill is not None or on_wall.any():
+            return held
+        # A flat direction stays flat at a bound, unless the likelihood pushes against that bound.
+        pushed = on_bound & (np.abs(minimum.gradient[:, 0]) > 1e-6)
+        return _invert(curvature, floating & ~pushed)
+    return result
+
+
+def _invert(curvature: Curvature, included: Mask) -> Covariance:
+    count = curvature.jacobian.shared.shape[1]
+    members, blocks = curvature.local_blocks()
+    present = np.append(included[count:], False)[members]
+    members = np.where(present, members, -1)
+    own = np.append(curvature.diagonal[count:, 0], 0.0)[members]
+    blocks = _with_unit_rows(blocks[..., 0], present)
+    local, local_flat, _ = _pseudo_inverse(blocks, np.einsum("bkk->bk", blocks), own)
+    flat = [(count + members[block][part], vector[part]) for block, part, vector in local_flat]
+
+    cross = curvature.cross_block()[..., 0] * included[:count] * included[count:, None]
+    response = np.zeros_like(cross)
+    response[members[present]] = (
+        -(local @ (cross[members] * present[..., None]))[present] if present.any() else 0
+    )
+    whole = _with_unit_rows(curvature.shared_block()[None, ..., 0], included[None, :count])
+    scale = np.einsum("bkk->bk", whole)
+    inverse, shared_flat, downhill = _pseudo_inverse(
+        whole + cross.T @ response, scale, curvature.diagonal[:count].T
+    )
+
+    def extended(vector: Array) -> Array:
+        return np.concatenate([vector, response @ vector])
+
+    sizes = np.zeros(len(included))
+    sizes[:count], sizes[count + members[present]] = scale[0], np.einsum("bkk->bk", blocks)[present]
+    for _, part, vector in shared_flat:
+        direction = extended(vector)
+        weight = np.abs(direction) * np.sqrt(np.abs(sizes))
+        moving = np.flatnonzero(np.append(part, weight[count:] > _PART_OF_FLAT))
+        flat.append((moving, direction[moving]))
+    determined = included.copy()
+    for moving, _ in flat:
+        determined[moving] = False
+    shared = inverse[0] * included[:count]
+    return Covariance(
+        included,
+        determined,
+        flat,
+        None if downhill is None else extended(downhill),
+        shared,
+        members,
+        local,
+        response,
+    )
+
+
+def _with_unit_rows(matrices: Array, present: Mask) -> Array:
+    """Replace the rows and columns that are not present by those of the identity."""
+    return np.where(present[:, :, None] & present[:, None], matrices, np.eye(present.shape[1]))
+
+
+def _pseudo_inverse(
+    matrices: Array, scale: Array, constrained: Array
+) -> tuple[Array, list[tuple[int, Mask, Array]], Array | None]:
+    """Invert a stack of symmetric matrices outside their flat directions.
+
+    Also gives those directions, as (matrix, parameters involved, vector), and one of negative curvature.
+    `constrained` is the part of the diagonal that constraints give: where it acts, a direction is not flat,
+    however much larger the curvature that the data give to others.
+    """
+    unit = 1 / np.sqrt(np.where(np.abs(scale) > 1e-100, np.abs(scale), 1.0))
+    outer = unit[:, :, None] * unit[:, None]
+    scaled = matrices * outer
+    try:
+        np.linalg.cholesky(scaled)
+        inverse: Array = np.asarray(np.linalg.inv(scaled), dtype=float)
+        if inverse.max(initial=0.0) < 0.01 / _FLAT:
+            return inverse * outer, [], None
+    except np.linalg.LinAlgError:
+        pass
+    values, vectors = np.linalg.eigh(scaled)
+    held = np.einsum("bk,bkv->bv", np.abs(constrained) * unit**2, vectors**2)
+    flat = (np.abs(values) < _FLAT) & (held < 0.1 * np.maximum(np.abs(values), 1e-15))
+    inverse = (vectors * np.where(flat | (values <= 0), 0.0, 1 / values)[:, None]) @ vectors.swapaxes(1, 2)
+    directions = [
+        (int(stack), np.abs(vectors[stack, :, which]) > _PART_OF_FLAT, vectors[stack, :, which] * unit[stack])
+        for stack, which in zip(*np.nonzero(flat), strict=True)
+    ]
+    downhill = None
+    if len(matrices) == 1 and (negative := ~flat[0] & (values[0] <= 0)).any():
+        downhill = vectors[0, :, negative.argmax()] * unit[0]
+    return inverse * outer, directions, downhill

@@ -1,0 +1,81 @@
+"""Fits that can be trusted: a minimiser, a rescue for its failures, and a search for lower minima."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from likespec.errors import ComputationError
+from likespec.inference.minima import promising_starts
+from likespec.inference.minimum import TIGHT, Minimizer, Minimum, Precision, Problem
+from likespec.inference.minuit import MinuitMinimizer
+from likespec.inference.newton import NewtonMinimizer
+from likespec.likelihood.arrays import Array, Indices
+from likespec.likelihood.likelihood import Likelihood
+
+_SEARCH_ROUNDS = 20
+_MINUIT_LIMIT = 1000  # parameters, beyond which MIGRAD would take hours
+
+
+@dataclass(frozen=True)
+class Fitter:
+    likelihood: Likelihood
+    minimizer: Minimizer
+
+    def problem(self, data: Array, precision: Precision = TIGHT) -> Problem:
+        """One fit for each column of `data`, from the initial values and within the model's bounds."""
+        parameters, rows = self.likelihood.parameters, data.shape[1]
+        start = np.repeat(parameters.initial[:, None], rows, axis=1)
+        return Problem(data, start, *parameters.box(rows), precision)
+
+    def best(self, problem: Problem, met: list[Minimum] | None = None) -> Minimum:
+        """The lowest minima that can be found. Raises ComputationError if a fit does not converge."""
+        minimum = self.local(problem)
+        self.improve(problem, minimum, met)
+        return required(minimum)
+
+    def local(self, problem: Problem) -> Minimum:
+        """The nearest minima. A fit that fails starts again elsewhere, and at last goes to MIGRAD."""
+        minimum = self.minimizer.minimize(self.likelihood, problem)
+        if minimum.converged.all():
+            return minimum
+        parameters = self.likelihood.parameters
+        for shrink in (0.5, 0.0):
+            if (rows := np.flatnonzero(~minimum.converged)).size:
+                start = parameters.initial[:, None] + shrink * (
+                    minimum.values[:, rows] - parameters.initial[:, None]
+                )
+                again = replace(problem.take(rows), start=start, duals=None)
+                minimum.keep_better(rows, self.minimizer.minimize(self.likelihood, again))
+        rows = np.flatnonzero(~minimum.converged)
+        if rows.size and len(parameters) <= _MINUIT_LIMIT and not isinstance(self.minimizer, MinuitMinimizer):
+            again = problem.take(rows).starting_from(minimum.take(rows))
+            minimum.keep_better(rows, MinuitMinimizer().minimize(self.likelihood, again))
+        return minimum
+
+    def improve(self, problem: Problem, minimum: Minimum, met: list[Minimum] | None = None) -> Indices:
+        """Replace minima by lower ones, and return where. `met` collects every minimum on the way."""
+        improved = np.zeros(len(problem), bool)
+        rows = np.flatnonzero(np.isfinite(minimum.deviance) & self.likelihood.parameters.interpolated.any())
+        for _ in range(_SEARCH_ROUNDS):
+            if not rows.size:
+                break
+            owners, starts = promising_starts(self.likelihood, problem.take(rows), minimum.take(rows))
+            if not owners.size:
+                break
+            owners = rows[owners]
+            again = replace(problem.take(owners), start=starts, duals=minimum.duals[:, owners])
+            found = NewtonMinimizer().minimize(self.likelihood, again)
+            if met is not None:
+                met += [minimum.take(rows), found]
+            rows = minimum.keep_better(owners, found, margin=10 * problem.precision.distance)
+            improved[rows] = True
+        return np.flatnonzero(improved)
+
+
+def required(minimum: Minimum) -> Minimum:
+    if not minimum.converged.all():
+        raise ComputationError(
+            "a fit did not converge, with Newton's method or with MIGRAD; run the recipe 'fit' to see which "
+            "parameters run away or are undetermined"
+        )
+    return minimum

@@ -1,0 +1,93 @@
+"""Finds starting points from which a fit may reach another minimum.
+
+A systematic whose two variations point the same way can explain the data at θ and at about -θ. Refitting
+from every mirrored value would cost a hundred fits. Instead each such parameter is scanned on a grid, with
+its own effect exact and all others profiled to first order, and only the dips of those curves are refitted.
+"""
+
+import numpy as np
+
+from likespec.inference.landscape import STIFFNESS, Landscape
+from likespec.inference.linear import NewtonSystem
+from likespec.inference.minimum import Minimum, Problem
+from likespec.likelihood.arrays import Array, Indices
+from likespec.likelihood.likelihood import Likelihood
+from likespec.likelihood.prediction import Prediction
+
+_HALF_GRID = np.array([0.25, 0.5, 0.8, 1.2, 1.8, 2.6, 4.0])
+_GRID = np.concatenate([-_HALF_GRID[::-1], [0.0], _HALF_GRID])
+_MARGIN = 1.0  # how far above the known minimum, in -ln L, a dip is still worth a fit
+_MOST_STARTS = 12
+_NUMBERS_AT_ONCE = 2_000_000
+
+
+@np.errstate(all="ignore")
+def promising_starts(likelihood: Likelihood, problem: Problem, minimum: Minimum) -> tuple[Indices, Array]:
+    """The row that each start belongs to, and the starts."""
+    count = int(likelihood.parameters.interpolated.sum())  # they come first
+    x, rows = minimum.values, len(problem)
+    landscape = Landscape(likelihood, x, problem.data, np.full(rows, STIFFNESS))
+    duals = landscape.adopt(minimum.duals.copy())
+    curvature, _ = landscape.curvature(1 - duals, 0.0, exact=False)
+    if curvature.couplings:
+        return _every_mirror(problem, x, count)
+    curvature.diagonal[:count] = np.maximum(curvature.diagonal[:count], 0.01)
+    pinned = (x <= problem.lower) | (x >= problem.upper)
+    system = NewtonSystem(curvature, pinned)
+    expansion, own = landscape.expansion, curvature.jacobian.shared[:, :count]
+    resisting = system.resistance(own)
+    # While a parameter is scanned it cannot also absorb the change: Sherman-Morrison takes it out.
+    freedom = np.where(pinned[:count], np.inf, curvature.diagonal[:count] - (own * resisting).sum(axis=0))
+
+    targets = np.clip(_GRID[:, None, None], problem.lower[:count], problem.upper[:count])
+    moves = targets - x[:count]
+    rises = moves * (expansion.parameter_slopes[:count] + 0.5 * expansion.parameter_weights[:count] * moves)
+    at_once = max(1, _NUMBERS_AT_ONCE // (likelihood.predictor.work_per_row * rows))
+    for first in range(0, len(_GRID), at_once):
+        part = slice(first, first + at_once)
+        changes = _changes(likelihood, x, targets[part])
+        flat = changes.reshape(len(changes), -1, rows)
+        slopes = system.resistance(flat).reshape(changes.shape)
+        rises[part] += np.einsum(
+            "bgpz,bgpz->gpz", changes, expansion.bin_slopes[:, None, None] + 0.5 * slopes
+        )
+        rises[part] += 0.5 * np.einsum("bgpz,bpz->gpz", changes, resisting) ** 2 / freedom
+
+    point, parameter, row = _dips(moves, rises)
+    starts = x[:, row]
+    starts[parameter, np.arange(len(row))] = targets[point, parameter, row]
+    return row, starts
+
+
+def _changes(likelihood: Likelihood, x: Array, targets: Array) -> Array:
+    """(bins, points, parameters, rows), from (points, parameters, rows) targets."""
+    points, count, rows = targets.shape
+    repeated = np.tile(x, points)
+    moved = repeated.copy()
+    moved[:count] = targets.swapaxes(0, 1).reshape(count, -1)
+    changes = Prediction(likelihood.predictor, repeated).changes(moved)[:, :count]
+    return np.ascontiguousarray(changes.reshape(-1, count, points, rows).swapaxes(1, 2))
+
+
+def _dips(moves: Array, rises: Array) -> tuple[Indices, ...]:
+    """The grid points that lie below both neighbours, of which the known minimum can be one."""
+    edge = np.full((1, *rises.shape[1:]), np.inf)
+    before = np.where(
+        (moves > 0) & (np.concatenate([-edge, moves[:-1]]) <= 0), 0.0, np.concatenate([edge, rises[:-1]])
+    )
+    after = np.where(
+        (moves < 0) & (np.concatenate([moves[1:], edge]) >= 0), 0.0, np.concatenate([rises[1:], edge])
+    )
+    dips = (rises < before - 1e-7) & (rises <= after) & (rises < _MARGIN) & (np.abs(moves) > 0.02)
+    point, parameter, row = np.nonzero(dips)
+    order = np.lexsort((rises[dips], row))
+    best = order[np.arange(len(row)) - np.searchsorted(row[order], row[order]) < _MOST_STARTS]
+    return point[best], parameter[best], row[best]
+
+
+def _every_mirror(problem: Problem, x: Array, count: int) -> tuple[Indices, Array]:
+    """For correlated terms, which the scan does not model."""
+    parameter, row = np.nonzero(problem.lower[:count] < problem.upper[:count])
+    starts, now = x[:, row], x[parameter, row]
+    starts[parameter, np.arange(len(row))] = -np.copysign(np.maximum(np.abs(now), 1.0), now)
+    return row, starts

@@ -1,0 +1,85 @@
+"""The profile likelihood of one parameter, followed by several tracks at once."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from likespec.inference.crossing import Curves, find_crossings
+from likespec.inference.fitter import Fitter, required
+from likespec.inference.landscape import STIFFNESS, Landscape
+from likespec.inference.linear import NewtonSystem
+from likespec.inference.minimum import Minimum, Problem
+from likespec.likelihood.arrays import Array, Indices
+
+_RESTARTS = 8
+
+
+class Tracks:
+    """Fits with one parameter held, each of which starts from where its track last ended."""
+
+    def __init__(self, fitter: Fitter, poi: int, problem: Problem, origins: Minimum) -> None:
+        self._fitter, self._poi, self._problem = fitter, poi, problem
+        self.latest = origins.take(np.arange(len(problem)))
+        self._before = self.latest.values.copy()
+
+    def move(self, rows: Indices, values: Array) -> Minimum:
+        """Refit these tracks with the parameter at `values`."""
+        last, before = self.latest.take(rows), self._before[:, rows]
+        with np.errstate(all="ignore"):
+            ahead = (values - last.values[self._poi]) / (last.values[self._poi] - before[self._poi])
+        start = last.values + np.where(np.abs(ahead) < 0.6, ahead, 0.0) * (last.values - before)
+        held = self._problem.take(rows).holding(self._poi, values)
+        # Nuisances that one step leaves far behind can make a start impossible; the old point is safer.
+        start = np.where(start > 0.5 * last.values, start, np.where(held.lower >= 0, last.values, start))
+        found = required(self._fitter.local(replace(held, start=start, duals=last.duals)))
+        possible = np.isfinite(found.deviance)
+        self._before[:, rows[possible]] = last.values[:, possible]
+        self.latest.put(rows[possible], found.take(possible))
+        return found
+
+    def improve(self) -> Indices:
+        """Look for lower minima where the tracks stand, and return those that found one."""
+        improved = self._fitter.improve(
+            self._problem.holding(self._poi, self.latest.values[self._poi]), self.latest
+        )
+        self._before[:, improved] = self.latest.values[:, improved]
+        return improved
+
+    def crossings(
+        self, curves: Curves, targets: Array, guesses: Array, limits: Array, owners: Indices
+    ) -> Array:
+        """`find_crossings` for curves made from these tracks, repeated while a lower minimum turns up.
+
+        `owners` gives the curve that each track serves.
+        """
+        distances = find_crossings(curves, targets, guesses, limits)
+        for _ in range(_RESTARTS):
+            again = np.unique(owners[self.improve()])
+            again = again[np.isfinite(distances[again])]
+            if not again.size:
+                break
+
+            def chosen(rows: Indices, at: Array, again: Indices = again) -> tuple[Array, Array]:
+                return curves(again[rows], at)
+
+            distances[again] = find_crossings(chosen, targets[again], distances[again], limits[again])
+        return distances
+
+
+@np.errstate(all="ignore")
+def rough_errors(fitter: Fitter, poi: int, problem: Problem, minimum: Minimum) -> Array:
+    """The size of one parameter's uncertainty in each fit, good enough to start a search."""
+    landscape = Landscape(fitter.likelihood, minimum.values, problem.data, np.full(len(problem), STIFFNESS))
+    landscape.adopt(minimum.duals.copy())
+    curvature, _ = landscape.curvature(None, 0.0, exact=False)
+    if counts := fitter.likelihood.counts:
+        # An empty bin has no curvature, yet it limits the signal to about one event.
+        own = curvature.weights[counts.mean_rows]
+        curvature.weights[counts.mean_rows] = np.where(landscape.counts.empty, 1.0, own)
+    pinned = problem.lower == problem.upper
+    pinned[poi] = False
+    force = np.zeros(pinned.shape)
+    force[poi] = -1.0
+    variances = NewtonSystem(curvature, pinned).step(force, np.zeros(pinned.shape))[0][poi]
+    errors: Array = np.where(variances > 0, np.sqrt(variances), 1.0)
+    return errors

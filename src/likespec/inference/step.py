@@ -1,0 +1,98 @@
+"""A Newton step that respects the parameters' bounds and the walls of empty bins."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from likespec.inference.linear import NewtonSystem
+from likespec.inference.rows import Rows
+from likespec.likelihood.arrays import Array, Mask
+from likespec.likelihood.curvature import Curvature
+
+_ROUNDS = 7
+_RELEASING_ROUNDS = 3  # later rounds only add, which ends any cycle
+
+
+@dataclass
+class Walls(Rows):
+    """For every bin: whether it is empty, whether its wall presses, and how far the yield is from that."""
+
+    empty: Mask
+    pressing: Mask
+    gaps: Array
+    stiffness: Array
+
+
+@dataclass
+class Step(Rows):
+    """A step, and what the quadratic model expects at its end."""
+
+    move: Array
+    slopes: Array  # of the bins
+    size: Array  # the squared length in the model's metric
+    residual: Array  # the gradient
+
+
+@dataclass
+class _Subproblem(Rows):
+    gradient: Array
+    slopes: Array
+    low: Array
+    high: Array
+    padding: Array
+    pinned: Mask
+    targets: Array
+
+
+def bounded_step(
+    curvature: Curvature,
+    gradient: Array,
+    slopes: Array,
+    box: tuple[Array, Array],
+    walls: Walls | None,
+    padding: Array,
+) -> Step:
+    """Minimise the quadratic model within `box`, by a few rounds of an active-set method."""
+    low, high = box
+    pinned = np.where(gradient > 0, low >= 0, high <= 0) | (low == high)
+    problem = _Subproblem(gradient, slopes, low, high, padding, pinned, np.zeros(gradient.shape))
+    return _settle(curvature, problem, walls, 1)
+
+
+def _settle(curvature: Curvature, problem: _Subproblem, walls: Walls | None, attempt: int) -> Step:
+    system = NewtonSystem(curvature, problem.pinned, problem.padding)
+    move, changes = system.step(problem.gradient, problem.targets)
+    inside = np.minimum(np.maximum(move, problem.low), problem.high)
+    residual = system.residual(problem.gradient, move, changes)
+    pushes = curvature.weights * changes
+    size = (curvature.diagonal * move * move).sum(axis=0) + (pushes * changes).sum(axis=0)
+    step = Step(inside, problem.slopes + pushes, size, residual)
+    if attempt == _ROUNDS:
+        return step
+
+    flipped = inside != move
+    if attempt <= _RELEASING_ROUNDS:
+        flipped |= problem.pinned & np.where(residual < 0, move < problem.high, move > problem.low)
+    changed = flipped.any(axis=0)
+    if walls:
+        pressing = walls.empty & (walls.gaps + changes < 0)
+        if attempt > _RELEASING_ROUNDS:
+            pressing |= walls.pressing
+        changed |= (pressing != walls.pressing).any(axis=0)
+    if not changed.any():
+        return step
+
+    rows = np.flatnonzero(changed)
+    problem = replace(problem, pinned=problem.pinned ^ flipped, targets=inside)
+    if len(rows) < len(changed):
+        curvature, problem = curvature.take(rows), problem.take(rows)
+        walls = walls and walls.take(rows)
+    if walls:
+        now = pressing.take(rows, axis=-1)
+        added = (now.astype(float) - walls.pressing) * walls.stiffness
+        pushes = added * walls.gaps
+        problem.gradient = problem.gradient + curvature.jacobian.pull(pushes)
+        problem.slopes = problem.slopes + pushes
+        curvature, walls = replace(curvature, weights=curvature.weights + added), replace(walls, pressing=now)
+    step.put(rows, _settle(curvature, problem, walls, attempt + 1))
+    return step

@@ -1,0 +1,136 @@
+"""Array types, and linear algebra on arrays whose last axis is the batch."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+Selection = slice | Indices
+
+
+class Matrix(Protocol):
+    """A constant matrix, dense or sparse."""
+
+    def __matmul__(self, other: Array, /) -> Array: ...
+
+
+def indices(values: ArrayLike) -> Indices:
+    return np.asarray(values, dtype=np.intp)
+
+
+def selection(positions: ArrayLike) -> Selection:
+    """A slice if the positions are consecutive, because a slice selects without copying."""
+    found = indices(positions)
+    if not found.size:
+        return slice(0, 0)
+    if (np.diff(found) == 1).all():
+        return slice(int(found[0]), int(found[-1]) + 1)
+    return found
+
+
+def constant_matrix(rows: Indices, columns: Indices, values: ArrayLike, shape: tuple[int, int]) -> Matrix:
+    """The matrix with these entries, repeated ones summed, in whichever storage multiplies faster."""
+    size = shape[0] * shape[1]
+    entries = np.broadcast_to(np.asarray(values, dtype=float), rows.shape)
+    if size <= 20_000 + 5 * rows.size:
+        flat = np.bincount(rows * shape[1] + columns, entries, size)
+        return flat.astype(float, copy=False).reshape(shape)
+    from scipy.sparse import coo_array
+
+    sparse: Any = coo_array((entries, (rows, columns)), shape=shape)
+    # Compressing the longer side would spend the time on empty rows or columns.
+    matrix: Matrix = sparse.tocsr() if shape[0] <= shape[1] else sparse.tocsc()
+    return matrix
+
+
+def summing_matrix(groups: Indices, count: int) -> Matrix:
+    """Adds each row of an array to the row of its group."""
+    return constant_matrix(groups, np.arange(groups.size), 1.0, (count, groups.size))
+
+
+def batch_first(array: Array) -> Array:
+    return array.transpose(-1, *range(array.ndim - 1))
+
+
+def batch_last(array: Array) -> Array:
+    return array.transpose(*range(1, array.ndim), 0)
+
+
+def square_zeros(size: int, batch: int) -> Array:
+    """A batch of zero matrices, each stored whole, as LAPACK wants them."""
+    return batch_last(np.zeros((batch, size, size)))
+
+
+def diagonal_of(matrices: Array) -> Array:
+    """A writable view of the diagonals of (n, n, batch)."""
+    view: Array = np.einsum("iiz->iz", matrices)
+    return view
+
+
+def matmul(left: Array, right: Array) -> Array:
+    """(..., m, k, batch) times (..., k, n, batch)."""
+    m, k, batch = left.shape[-3:]
+    n = right.shape[-2]
+    if batch == 1:
+        return (left[..., 0] @ right[..., 0])[..., None]
+    # BLAS needs a transposed copy and one call for each row, which only larger products repay.
+    if batch >= 16 and (m * n * k <= 512 or m * n <= 2 * (m + n) + 2 * m * n // max(k, 1)):
+        product: Array = np.einsum("...mkz,...knz->...mnz", left, right)
+        return product
+    return batch_last(_blas_ready(left) @ _blas_ready(right))
+
+
+def _blas_ready(matrices: Array) -> Array:
+    moved = batch_first(matrices)
+    if moved.itemsize in moved.strides[-2:]:
+        return moved
+    return np.ascontiguousarray(moved)
+
+
+def matvec(matrices: Array, vectors: Array) -> Array:
+    """(m, n, batch) times (n, batch)."""
+    if vectors.shape[-1] == 1:
+        return matrices[..., 0] @ vectors
+    product: Array = np.einsum("mnz,nz->mz", matrices, vectors)
+    return product
+
+
+def vecmat(vectors: Array, matrices: Array) -> Array:
+    """(m, batch) times (m, n, batch)."""
+    return matvec(matrices.swapaxes(0, 1), vectors)
+
+
+def dot(left: Array, right: Array) -> Array:
+    """The scalar product of each pair of (n, batch) vectors."""
+    if left.shape[-1] == 1:
+        return left[:, 0] @ right
+    product: Array = np.einsum("nz,nz->z", left, right)
+    return product
+
+
+def solve(matrices: Array, right: Array) -> Array:
+    """Solve (n, n, batch) for (n, m, batch). The matrices are positive definite, up to a scaling of rows."""
+    size, _, batch = matrices.shape
+    if size == 1 or (size <= 16 and batch >= 8 * size):
+        return _eliminate(matrices, right)
+    try:
+        solution: Any = np.linalg.solve(batch_first(matrices), batch_first(right))
+    except np.linalg.LinAlgError:  # One singular row must give NaN there, not stop the batch.
+        return _eliminate(matrices, right)
+    return batch_last(solution)
+
+
+def _eliminate(matrices: Array, right: Array) -> Array:
+    """Gaussian elimination across the whole batch at once, which beats LAPACK on tiny systems."""
+    size = len(matrices)
+    system = np.concatenate([matrices, right], axis=1)
+    for row in range(size):
+        system[row, row + 1 :] /= system[row, row]
+        system[row + 1 :, row + 1 :] -= system[row + 1 :, row, None] * system[row, row + 1 :]
+    solution = system[:, size:]
+    for row in range(size - 1, 0, -1):
+        solution[:row] -= system[:row, row, None] * solution[row]
+    return solution

@@ -1,0 +1,202 @@
+"""The distributions of measurements, for bins and constraints alike.
+
+Each describes n measurements given their means: the yields of bins, or the values of parameters. Arrays are
+(n, batch). -ln L is the deviance, which is 0 for a perfect fit, plus a constant of the data alone, so that
+fits keep their precision however large the counts.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+
+from likespec.likelihood.arrays import Array, Mask, dot
+
+_LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
+
+ROUNDING = 1e-7
+"""A yield this close to 0 is 0: a fit that ends on that wall misses it by less."""
+
+
+@dataclass(frozen=True)
+class Distribution(ABC):
+    """Subclasses are dataclasses whose fields are arrays with one row for each measurement."""
+
+    lowest_mean: ClassVar[float] = -math.inf
+
+    @abstractmethod
+    def expand(self, mean: Array, observed: Array) -> tuple[Array, Array, Array]:
+        """The deviance of each row of the batch, and its first and second derivatives by each mean."""
+
+    @abstractmethod
+    def constant(self, observed: Array) -> Array:
+        """-ln L where the deviance is 0, for each measurement."""
+
+    @abstractmethod
+    def sample(self, mean: Array, rng: np.random.Generator) -> Array:
+        """Random measurements."""
+
+    def asimov(self, mean: Array) -> Array:
+        """The measurements for which these means are the best fit."""
+        return mean
+
+    def estimate(self, observed: Array) -> Array:
+        """A good first guess at the means."""
+        return observed
+
+    def guide(self, mean: Array, observed: Array, second: Array) -> Array:
+        """A positive stand-in for the second derivative, for a minimiser's steps."""
+        return second
+
+    def barrier(self, observed: Array) -> Mask | None:
+        """Where the deviance rises without limit as the mean falls to 0."""
+        return None
+
+    @property
+    def precision(self) -> Array | None:
+        """For correlated measurements, the matrix of second derivatives; `expand` then gives zeros."""
+        return None
+
+    def subset(self, keep: Mask) -> Self:
+        """The distribution of some of the measurements."""
+        return replace(self, **{field.name: getattr(self, field.name)[keep] for field in fields(self)})
+
+
+@dataclass(frozen=True)
+class Normal(Distribution):
+    sigma: Array
+
+    @cached_property
+    def _weight(self) -> Array:
+        return self.sigma**-2.0
+
+    def expand(self, mean: Array, observed: Array) -> tuple[Array, Array, Array]:
+        residual = mean - observed
+        slope = residual * self._weight
+        return 0.5 * dot(residual, slope), slope, self._weight
+
+    def constant(self, observed: Array) -> Array:
+        return np.broadcast_to(np.log(self.sigma) + _LOG_ROOT_TWO_PI, observed.shape)
+
+    def sample(self, mean: Array, rng: np.random.Generator) -> Array:
+        return mean + self.sigma * rng.standard_normal(mean.shape)
+
+
+@dataclass(frozen=True)
+class TwoSidedNormal(Distribution):
+    sigma_down: Array
+    sigma_up: Array
+
+    def expand(self, mean: Array, observed: Array) -> tuple[Array, Array, Array]:
+        residual = mean - observed
+        weight = np.where(residual > 0, self.sigma_up, self.sigma_down) ** -2.0
+        return 0.5 * dot(residual, residual * weight), residual * weight, weight
+
+    def constant(self, observed: Array) -> Array:
+        width = (self.sigma_down + self.sigma_up) / 2
+        return np.broadcast_to(np.log(width) + _LOG_ROOT_TWO_PI, observed.shape)
+
+    def sample(self, mean: Array, rng: np.random.Generator) -> Array:
+        mean_is_above = rng.random(mean.shape) < self.sigma_up / (self.sigma_down + self.sigma_up)
+        width = np.where(mean_is_above, -self.sigma_up, self.sigma_down)
+        return mean + width * np.abs(rng.standard_normal(mean.shape))
+
+
+@dataclass(frozen=True)
+class LogNormal(Distribution):
+    """`sigma` is the width in the logarithm, and the mean is the median."""
+
+    sigma: Array
+    lowest_mean: ClassVar[float] = 0.0
+
+    def expand(self, mean: Array, observed: Array) -> tuple[Array, Array, Array]:
+        residual = np.log(np.maximum(mean, 0.0) / observed)
+        slope = residual / self.sigma**2
+        return 0.5 * dot(residual, slope), slope / mean, (1 - residual) / (self.sigma * mean) ** 2
+
+    def constant(self, observed: Array) -> Array:
+        return np.log(self.sigma * observed) + _LOG_ROOT_TWO_PI
+
+    def sample(self, mean: Array, rng: np.random.Generator) -> Array:
+        return mean * np.exp(self.sigma * rng.standard_normal(mean.shape))
+
+    def guide(self, mean: Array, observed: Array, second: Array) -> Array:
+        return np.maximum(second, 0.1 / (self.sigma * mean) ** 2)
+
+    def barrier(self, observed: Array) -> Mask:
+        return observed > 0
+
+
+@dataclass(frozen=True)
+class Poisson(Distribution):
+    """Counts, not necessarily whole, that expect `tau` times the mean."""
+
+    tau: Array
+    lowest_mean: ClassVar[float] = 0.0
+
+    def expand(self, mean: Array, observed: Array) -> tuple[Array, Array, Array]:
+        expected = np.maximum(self.tau * mean, 0.0)
+        empty = observed == 0
+        ratio = np.where(empty, 1.0, expected / observed)
+        deviance = np.where(empty, expected, observed * (ratio - 1 - np.log(ratio)))
+        if (mean < -ROUNDING).any():
+            deviance[mean < -ROUNDING] = np.inf
+        dual = np.where(empty, 0.0, self.tau / ratio)
+        return deviance.sum(axis=0), self.tau - dual, np.where(empty, 0.0, dual / mean)
+
+    def constant(self, observed: Array) -> Array:
+        from scipy.special import gammaln, xlogy
+
+        # The direct form cancels to noise for large counts, where Stirling's series is exact to rounding.
+        large = np.maximum(observed, 500.0)
+        stirling = _LOG_ROOT_TWO_PI + 0.5 * np.log(large) + (1 - 1 / (30 * large**2)) / (12 * large)
+        direct = gammaln(observed + 1) + observed - xlogy(observed, observed)
+        return np.where(observed > 500, stirling, direct)
+
+    def sample(self, mean: Array, rng: np.random.Generator) -> Array:
+        return np.asarray(rng.poisson(np.maximum(self.tau * mean, 0.0)), dtype=float)
+
+    def asimov(self, mean: Array) -> Array:
+        return np.where(mean < ROUNDING, 0.0, self.tau * mean)
+
+    def estimate(self, observed: Array) -> Array:
+        return np.where(observed > 0, observed, np.minimum(0.3, self.tau)) / self.tau
+
+    def guide(self, mean: Array, observed: Array, second: Array) -> Array:
+        return np.where(observed > 0, second, 0.01 * self.tau)
+
+    def barrier(self, observed: Array) -> Mask:
+        return observed > 0
+
+
+@dataclass(frozen=True)
+class CorrelatedNormal(Distribution):
+    covariance: Array
+
+    @cached_property
+    def _root(self) -> Array:
+        return np.asarray(np.linalg.cholesky(self.covariance), dtype=float)
+
+    @cached_property
+    def _whitening(self) -> Array:
+        return np.asarray(np.linalg.inv(self._root), dtype=float)
+
+    @cached_property
+    def precision(self) -> Array:
+        return self._whitening.T @ self._whitening
+
+    def expand(self, mean: Array, observed: Array) -> tuple[Array, Array, Array]:
+        white = self._whitening @ (mean - observed)
+        return 0.5 * dot(white, white), self._whitening.T @ white, np.zeros_like(white)
+
+    def constant(self, observed: Array) -> Array:
+        return np.broadcast_to(np.log(np.diag(self._root))[:, None] + _LOG_ROOT_TWO_PI, observed.shape)
+
+    def sample(self, mean: Array, rng: np.random.Generator) -> Array:
+        return mean + self._root @ rng.standard_normal(mean.shape)
+
+    def subset(self, keep: Mask) -> Self:
+        return replace(self, covariance=self.covariance[np.ix_(keep, keep)])

@@ -1,0 +1,215 @@
+"""The yields and their derivatives. A cell's yield is rate * per-bin factors * template."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from likespec.likelihood.arrays import Array, Selection, matmul, square_zeros
+from likespec.likelihood.curvature import Couplings, Jacobian
+from likespec.likelihood.layout import Layout
+from likespec.likelihood.perbin import PerBin
+from likespec.likelihood.rates import ALMOST_ZERO, Rates, RatesAt
+from likespec.likelihood.templates import Templates
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """The compiled primitives of all binned channels."""
+
+    layout: Layout
+    rates: Rates
+    templates: Templates
+    per_bin: PerBin
+    shared: int  # the number of parameters that are not local to one bin
+
+    @property
+    def work_per_row(self) -> int:
+        """Roughly how many numbers the derivatives at one point hold."""
+        layout = self.layout
+        return layout.cells + layout.bins * self.shared + layout.samples * len(self.rates.parameters)
+
+
+def _without_stand_ins(yields: Array) -> Array:
+    return np.where(np.abs(yields) < 1e20 * ALMOST_ZERO, 0.0, yields)
+
+
+def _add_block(matrices: Array, rows: Selection, columns: Selection, block: Array) -> None:
+    if isinstance(rows, slice) or isinstance(columns, slice):
+        matrices[rows, columns] += block
+    else:
+        matrices[rows[:, None], columns] += block
+
+
+class Prediction:
+    """The yields at a batch of points, with derivatives on demand."""
+
+    def __init__(self, predictor: Predictor, x: Array) -> None:
+        self._predictor = predictor
+        self._x = x
+        layout, per_bin = predictor.layout, predictor.per_bin
+        self._rates = RatesAt(predictor.rates, x)
+        self._templates = predictor.templates.at(x)
+        self._cell_rates = self._rates.value.take(layout.sample_of, axis=0)
+        self._multipliers = self._cell_rates
+        self._factors = per_bin.factors(x)
+        for layer in self._factors:
+            self._multipliers = self._multipliers * layer
+        self._cells = self._multipliers * self._templates.value
+        yields = layout.sum_by_bin @ self._cells
+        if pooled := per_bin.pooled:
+            self._variances = self._cell_rates**2 * pooled.variances[:, None]
+            self._pooled_errors = np.sqrt(layout.sum_by_bin @ self._variances)
+            yields[pooled.bins] += x[pooled.parameters] * self._pooled_errors[pooled.bins]
+        self.yields = _without_stand_ins(yields)
+
+    @property
+    def cells(self) -> Array:
+        return _without_stand_ins(self._cells)
+
+    @cached_property
+    def jacobian(self) -> Jacobian:
+        predictor, per_bin = self._predictor, self._predictor.per_bin
+        shared = self._gradient_by_bin(self._multipliers, self._cells)
+        slots = per_bin.sum_by_slot @ self._by_factor(self._cell_rates * self._templates.value)
+        if pooled := per_bin.pooled:
+            slots[per_bin.pooled_slots] = self._pooled_errors[pooled.bins]
+            shared[:, predictor.rates.columns] += self._pooled_amounts[:, None] * self._pooled_gradient
+        count = per_bin.locals
+        if len(slots) > count:
+            shared[per_bin.slot_bin[count:], per_bin.slot_parameter[count:]] += slots[count:]
+        return Jacobian(shared, slots[:count], per_bin)
+
+    def bend(self, slopes: Array) -> Array:
+        """The main part of the diagonal of `couplings`: a cheap guide for a minimiser."""
+        predictor, layout = self._predictor, self._predictor.layout
+        weights = slopes.take(layout.bin_of, axis=0)
+        result = np.zeros(self._x.shape)
+        if predictor.rates.blocks:
+            result[predictor.rates.columns] = self._rates.bend(layout.sum_by_sample @ (weights * self._cells))
+        if predictor.templates.shifts:
+            result[predictor.templates.columns] += self._templates.bend(weights * self._multipliers)
+        return result
+
+    def couplings(self, slopes: Array) -> Couplings:
+        """The sum over bins of slope times the Hessian of the yield."""
+        predictor, layout = self._predictor, self._predictor.layout
+        rates, templates = predictor.rates, predictor.templates
+        weights = slopes.take(layout.bin_of, axis=0)
+        shared = square_zeros(predictor.shared, slopes.shape[1])
+        if rates.blocks:
+            block = self._rates.curvature(layout.sum_by_sample @ (weights * self._cells))
+            _add_block(shared, rates.columns, rates.columns, block)
+        if templates.shifts:
+            of_templates = weights * self._multipliers
+            _add_block(shared, templates.columns, templates.columns, self._templates.curvature(of_templates))
+            if rates.blocks:
+                by_sample = self._templates.gradient(of_templates, "samples")
+                mixed = matmul(self._rates.slopes.swapaxes(0, 1), by_sample)
+                _add_block(shared, rates.columns, templates.columns, mixed)
+                _add_block(shared, templates.columns, rates.columns, mixed.swapaxes(0, 1))
+        if predictor.per_bin.pooled:
+            _add_block(shared, rates.columns, rates.columns, self._pooled_curvature(slopes))
+        return self._with_per_bin_couplings(shared, slopes, weights)
+
+    def changes(self, targets: Array) -> Array:
+        """About how the yields change if one rate or template parameter alone moves to its target.
+
+        Shaped like the shared part of the Jacobian. It leaves out the product of the two changes of a
+        parameter that has both effects on one sample.
+        """
+        predictor = self._predictor
+        result = np.zeros((predictor.layout.bins, predictor.shared, targets.shape[1]))
+        if predictor.templates.shifts:
+            result[:, predictor.templates.columns] = self._templates.changes(self._multipliers, targets)
+        if predictor.rates.blocks:
+            result[:, predictor.rates.columns] += self._mix(self._cells, self._rates.changes(targets))
+        return result
+
+    def _mix(self, weights: Array, vectors: Array) -> Array:
+        layout = self._predictor.layout
+        return layout.mix(weights, vectors, np.zeros((layout.bins, *vectors.shape[1:])))
+
+    def _gradient_by_bin(self, multipliers: Array, cells: Array) -> Array:
+        """Of the sum of `cells` = `multipliers` * template, through the rates and the templates."""
+        predictor = self._predictor
+        result = np.zeros((predictor.layout.bins, predictor.shared, cells.shape[1]))
+        if predictor.templates.shifts:
+            result[:, predictor.templates.columns] = self._templates.gradient(multipliers, "bins")
+        if predictor.rates.blocks:
+            result[:, predictor.rates.columns] += self._mix(cells, self._rates.slopes)
+        return result
+
+    def _by_factor(self, values: Array) -> Array:
+        """The derivative of values * per-bin factors by each layer's factor: (layers * cells, batch)."""
+        layers = len(self._factors)
+        if layers <= 1:
+            return values if layers else values[:0]
+        return np.concatenate([values * PerBin.others(self._factors, layer) for layer in range(layers)])
+
+    def _with_per_bin_couplings(self, shared: Array, slopes: Array, weights: Array) -> Couplings:
+        predictor, per_bin = self._predictor, self._predictor.per_bin
+        if not per_bin.slot_bin.size:
+            return Couplings(shared)
+        cross = np.empty((len(per_bin.slot_bin), *shared.shape[1:]))
+        by_factor = self._by_factor(weights * self._cell_rates).reshape(self._factors.shape)
+        ranks = np.append(per_bin.slot_rank, -1)[per_bin.slot_table]
+        # Slots of equal rank lie in different bins, so one sum by bin serves them all.
+        for rank in range(per_bin.slot_rank.max() + 1):
+            multipliers = (by_factor * (ranks == rank)[..., None]).sum(axis=0)
+            slots = per_bin.slot_rank == rank
+            by_bin = self._gradient_by_bin(multipliers, multipliers * self._templates.value)
+            cross[slots] = by_bin[per_bin.slot_bin[slots]]
+        if pooled := per_bin.pooled:
+            block = (slopes[:, None] * self._pooled_gradient)[pooled.bins]
+            _add_block(cross, per_bin.pooled_slots, predictor.rates.columns, block)
+
+        count = predictor.shared
+        first, second, values = per_bin.pairs(
+            self._factors, weights * self._cell_rates * self._templates.value
+        )
+        low, high = np.minimum(first, second), np.maximum(first, second)
+        mixed, local = (low < count) & (high >= count), low >= count
+        np.add.at(cross, (high[mixed] - count, low[mixed]), values[mixed])
+        if len(cross) > per_bin.locals:
+            half = np.zeros_like(shared)
+            np.add.at(half, per_bin.slot_parameter[per_bin.locals :], cross[per_bin.locals :])
+            np.add.at(half, (low[high < count], high[high < count]), values[high < count])
+            shared += half + half.swapaxes(0, 1)
+        return Couplings(
+            shared, cross[: per_bin.locals], (low[local] - count, high[local] - count, values[local])
+        )
+
+    @cached_property
+    def _pooled_amounts(self) -> Array:
+        """By how many pooled errors each bin is shifted."""
+        amounts = np.zeros_like(self.yields)
+        if pooled := self._predictor.per_bin.pooled:
+            amounts[pooled.bins] = self._x[pooled.parameters]
+        return amounts
+
+    @cached_property
+    def _inverse_pooled_errors(self) -> Array:
+        errors = self._pooled_errors
+        inverse: Array = np.divide(1.0, errors, out=np.zeros_like(errors), where=errors > 0)
+        return inverse
+
+    @cached_property
+    def _pooled_shares(self) -> Array:
+        """Each cell's part of its bin's pooled error."""
+        return self._variances * self._inverse_pooled_errors[self._predictor.layout.bin_of]
+
+    @cached_property
+    def _pooled_gradient(self) -> Array:
+        return self._mix(self._pooled_shares, self._rates.slopes)
+
+    def _pooled_curvature(self, slopes: Array) -> Array:
+        layout = self._predictor.layout
+        by_bin = slopes * self._pooled_amounts
+        by_sample = layout.sum_by_sample @ (by_bin[layout.bin_of] * self._pooled_shares)
+        relative, gradient = self._rates.slopes, self._pooled_gradient
+        return (
+            self._rates.curvature(by_sample)
+            + matmul(relative.swapaxes(0, 1) * by_sample, relative)
+            - matmul(gradient.swapaxes(0, 1) * (by_bin * self._inverse_pooled_errors), gradient)
+        )

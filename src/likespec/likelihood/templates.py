@@ -1,0 +1,195 @@
+"""Templates: transform(nominal + shifts), with optional renormalisation of each sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from likespec.likelihood.arrays import (
+    Array,
+    Indices,
+    Mask,
+    Matrix,
+    constant_matrix,
+    diagonal_of,
+    matmul,
+    selection,
+    square_zeros,
+)
+from likespec.likelihood.bases import Basis
+from likespec.likelihood.layout import Layout
+
+Grouping = Literal["bins", "samples", "cells"]
+
+
+@dataclass(frozen=True)
+class ShiftBlock:
+    """Shifts that share a basis. Entry i adds weights[:, i] times the basis at one parameter to one cell."""
+
+    basis: Basis
+    parameters: Indices
+    cells: Indices
+    weights: Array
+
+
+@dataclass(frozen=True)
+class Transforms:
+    """What happens to the cells after the shifts."""
+
+    exponential: Mask  # cells whose nominal value and shifts are logarithms
+    floors: Array  # -inf for none
+    totals: Array  # what each sample is scaled to add up to; NaN for no scaling
+
+
+class _Shifts:
+    """A block as constant matrices, each built when first needed."""
+
+    def __init__(self, block: ShiftBlock, columns: Indices, layout: Layout) -> None:
+        own, positions = np.unique(block.parameters, return_inverse=True)
+        self.basis = block.basis
+        self.inputs = selection(own)
+        self.place = selection(np.searchsorted(columns, own))
+        self._layout = layout
+        self._functions, self._width = len(block.weights), len(own)
+        self._function, entry = np.nonzero(block.weights)
+        self._weights = block.weights[self._function, entry]
+        self._cells, self._positions = block.cells[entry], positions[entry]
+        self._grouped: dict[Grouping | None, Matrix] = {}
+        features = self._function * self._width + self._positions
+        shape = (layout.cells, self._functions * self._width)
+        self.to_cells = constant_matrix(self._cells, features, self._weights, shape)
+
+    def grouped(self, weights: Array, grouping: Grouping | None) -> Array:
+        """Sum weight times shift over the cells of each group, or of all: (functions, groups, n, batch)."""
+        if grouping not in self._grouped:
+            layout = self._layout
+            groups, count = {
+                "bins": (layout.bin_of[self._cells], layout.bins),
+                "samples": (layout.sample_of[self._cells], layout.samples),
+                "cells": (self._cells, layout.cells),
+                None: (0, 1),
+            }[grouping]
+            rows = (self._function * count + groups) * self._width + self._positions
+            shape = (self._functions * count * self._width, layout.cells)
+            self._grouped[grouping] = constant_matrix(rows, self._cells, self._weights, shape)
+        return (self._grouped[grouping] @ weights).reshape(self._functions, -1, self._width, weights.shape[1])
+
+
+class Templates:
+    """Every cell's template. `columns` are the parameters that they depend on."""
+
+    def __init__(
+        self, layout: Layout, nominal: Array, blocks: Sequence[ShiftBlock], transforms: Transforms | None
+    ) -> None:
+        self.layout = layout
+        self.nominal = nominal[:, None]
+        self.transforms = transforms
+        self.parameters = np.unique(np.concatenate([np.zeros(0, np.intp), *(b.parameters for b in blocks)]))
+        self.columns = selection(self.parameters)
+        self.shifts = [_Shifts(block, self.parameters, layout) for block in blocks]
+
+    def at(self, x: Array) -> "TemplatesAt":
+        if self.transforms is None:
+            return TemplatesAt(self, x)
+        return TransformedTemplatesAt(self, x, self.transforms)
+
+
+class TemplatesAt:
+    """Nominal plus shifts at a batch of points. Derivatives come as sums over cells with given weights."""
+
+    def __init__(self, templates: Templates, x: Array) -> None:
+        self._templates = templates
+        self._bases = [shifts.basis(x[shifts.inputs]) for shifts in templates.shifts]
+        self.value = templates.nominal
+        for shifts, basis in zip(templates.shifts, self._bases, strict=True):
+            self.value = self.value + shifts.to_cells @ basis[0].reshape(-1, x.shape[1])
+
+    def gradient(self, weights: Array, grouping: Grouping | None) -> Array:
+        """For each group, the weighted sum of its cells' gradients: (groups, columns, batch)."""
+        return self._sum(weights, grouping, [basis[1] for basis in self._bases])
+
+    def bend(self, weights: Array) -> Array:
+        """The part of `curvature` that is diagonal."""
+        result: Array = self._sum(weights, None, [basis[2] for basis in self._bases])[0]
+        return result
+
+    def curvature(self, weights: Array) -> Array:
+        """The weighted sum of the cells' Hessians."""
+        result = square_zeros(len(self._templates.parameters), weights.shape[1])
+        diagonal_of(result)[...] = self.bend(weights)
+        return result
+
+    def changes(self, weights: Array, targets: Array) -> Array:
+        """Like `gradient` by bin, for the finite move of one parameter alone to its target."""
+        blocks = zip(self._templates.shifts, self._bases, strict=True)
+        moves = [shifts.basis(targets[shifts.inputs])[0] - now[0] for shifts, now in blocks]
+        return self._sum(weights, "bins", moves)
+
+    def _sum(self, weights: Array, grouping: Grouping | None, functions: list[Array]) -> Array:
+        blocks = self._templates.shifts
+        parts: list[Array] = [
+            np.einsum("kgpz,kpz->gpz", shifts.grouped(weights, grouping), function)
+            for shifts, function in zip(blocks, functions, strict=True)
+        ]
+        if len(parts) == 1:
+            return parts[0]
+        total = np.zeros((len(parts[0]), len(self._templates.parameters), weights.shape[1]))
+        for shifts, part in zip(blocks, parts, strict=True):
+            total[:, shifts.place] += part
+        return total
+
+
+class TransformedTemplatesAt(TemplatesAt):
+    """The same after the transforms: t = scale * u, where u = floor(z) or exp(z) and scale = total/sum(u)."""
+
+    def __init__(self, templates: Templates, x: Array, transforms: Transforms) -> None:
+        super().__init__(templates, x)
+        layout = self._layout = templates.layout
+        shifted = np.broadcast_to(self.value, (layout.cells, x.shape[1]))
+        logarithmic, floors = transforms.exponential[:, None], transforms.floors[:, None]
+        raw = np.exp(shifted, out=shifted.copy(), where=logarithmic)
+        self._slope = np.where(logarithmic, raw, 1.0) * (raw >= floors)
+        self._second = self._slope * logarithmic if logarithmic.any() else None
+        floored = np.maximum(raw, floors)
+        scaled = ~np.isnan(transforms.totals)[:, None]
+        sums = layout.sum_by_sample @ floored
+        self._inverse_sum = np.divide(1.0, sums, out=np.zeros_like(sums), where=scaled)
+        self._scale = np.where(scaled, transforms.totals[:, None] * self._inverse_sum, 1.0)[layout.sample_of]
+        self.value = floored * self._scale
+
+    @cached_property
+    def _sum_slopes(self) -> Array:
+        """The gradient of ln sum(u) for each renormalised sample."""
+        return super().gradient(self._slope, "samples") * self._inverse_sum[:, None]
+
+    def gradient(self, weights: Array, grouping: Grouping | None) -> Array:
+        direct = super().gradient(weights * self._scale * self._slope, grouping)
+        weighted = -weights * self.value
+        if grouping == "bins":
+            return self._layout.mix(weighted, self._sum_slopes, direct)
+        through_sum = (self._layout.sum_by_sample @ weighted)[:, None] * self._sum_slopes
+        direct += through_sum if grouping == "samples" else through_sum.sum(axis=0)
+        return direct
+
+    def bend(self, weights: Array) -> Array:
+        return super().bend(self._weights_of_u(weights) * self._slope)
+
+    def curvature(self, weights: Array) -> Array:
+        result = super().curvature(weights)
+        if self._second is not None:
+            cells = super().gradient(np.ones_like(weights), "cells")
+            result += matmul(cells.swapaxes(0, 1) * (self._weights_of_u(weights) * self._second), cells)
+        half = matmul(self._sum_slopes.swapaxes(0, 1), self.gradient(weights, "samples"))
+        result -= half + half.swapaxes(0, 1)
+        return result
+
+    def changes(self, weights: Array, targets: Array) -> Array:
+        """To first order in the transform, and without the renormalisation."""
+        return super().changes(weights * self._scale * self._slope, targets)
+
+    def _weights_of_u(self, weights: Array) -> Array:
+        """The derivative of the weighted sum of t by each u."""
+        through_sum = (self._layout.sum_by_sample @ (weights * self.value)) * self._inverse_sum
+        return weights * self._scale - through_sum[self._layout.sample_of]

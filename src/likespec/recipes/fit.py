@@ -1,0 +1,140 @@
+"""The maximum of the likelihood, with errors and correlations."""
+
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+
+from likespec.context import Context
+from likespec.errors import ComputationError, InputError
+from likespec.hooks import Recipe
+from likespec.inference.covariance import Covariance, at_bounds, covariance
+from likespec.inference.fitter import Fitter
+from likespec.inference.hypotheses import IMPOSSIBLE
+from likespec.inference.minimum import Minimum, Problem
+from likespec.likelihood.arrays import Mask
+from likespec.likelihood.parameters import Parameters
+from likespec.recipes.options import Options
+from likespec.results.fit import Correlations, Estimate, FitResult, OtherMinimum
+
+_ALL_CORRELATIONS = 1000  # parameters; beyond it the per-bin ones are left out
+_ESCAPES = 5
+
+
+class FitOptions(Options):
+    errors: bool = Field(True, description="Compute errors and correlations from the exact Hessian.")
+    second_minima: bool = Field(True, description="Look for lower minima than the nearest one.")
+
+
+def fit(options: FitOptions, context: Context) -> FitResult:
+    model, fitter = context.model, context.fitter(options.minimizer)
+    parameters, problem = model.parameters, fitter.problem(model.data[:, None])
+    minimum, met = fitter.local(problem), list[Minimum]()
+    if np.isinf(minimum.deviance[0]):
+        raise InputError(IMPOSSIBLE) if minimum.converged[0] else ComputationError("the fit could not start")
+    if options.second_minima:
+        fitter.improve(problem, minimum, met)
+    errors = _covariance_off_saddles(fitter, problem, minimum) if options.errors else None
+
+    on_bound = at_bounds(problem, minimum)[:, 0]
+    result = FitResult(
+        method=options.minimizer,
+        twice_nll=2 * (minimum.deviance[0] + model.constant(problem.data)[0]),
+        converged=bool(minimum.converged[0]) and (errors is None or errors.downhill is None),
+        iterations=int(minimum.iterations[0]),
+        parameters=_estimates(parameters, minimum, errors, on_bound),
+        correlations=errors and _correlations(parameters, errors),
+        at_bound=[parameters.names[position] for position in np.flatnonzero(on_bound)],
+        undetermined=[
+            {
+                parameters.names[i]: step
+                for i, step in zip(moving, steps / steps[np.abs(steps).argmax()], strict=True)
+            }
+            for moving, steps in (errors.flat if errors else [])
+        ],
+        other_minima=_other_minima(context, minimum, met),
+    )
+    if not result.converged:
+        context.warn("the fit did not converge: the numbers show where it stopped and are not a result")
+    if result.at_bound:
+        context.warn(f"at a bound, where an error is no interval (use 'profile'): {_some(result.at_bound)}")
+    if result.undetermined:
+        names = list(dict.fromkeys(name for direction in result.undetermined for name in direction))
+        context.warn(f"the data do not determine {_some(names)}")
+    return result
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+
+
+def _covariance_off_saddles(fitter: Fitter, problem: Problem, minimum: Minimum) -> Covariance:
+    """A symmetric start can be a saddle point, which only the Hessian reveals."""
+    for _ in range(_ESCAPES):
+        errors = covariance(fitter.likelihood, problem, minimum)
+        if errors.downhill is None:
+            return errors
+        starts = minimum.values + errors.downhill[:, None] * [-1.0, -0.1, 0.1, 1.0]
+        found = fitter.local(replace(Problem.join([problem] * 4), start=starts))
+        if not minimum.keep_better(np.zeros(4, np.intp), found).size:
+            return errors
+    return covariance(fitter.likelihood, problem, minimum)
+
+
+def _estimates(
+    parameters: Parameters, minimum: Minimum, errors: Covariance | None, on_bound: Mask
+) -> dict[str, Estimate]:
+    sizes = np.where(parameters.fixed, 0.0, np.nan)
+    if errors and errors.downhill is None:
+        np.sqrt(errors.variances, out=sizes, where=errors.determined)
+    values, fixed, bounded = minimum.values[:, 0].tolist(), parameters.fixed.tolist(), on_bound.tolist()
+    known = np.where(np.isfinite(sizes), sizes, None).tolist()  # type: ignore[call-overload]
+    return {
+        parameters.names[i]: Estimate(
+            value=values[i] + 0.0,
+            error=known[i],
+            fixed=fixed[i],
+            at_bound=bounded[i],
+            group=parameters.groups[i],
+        )
+        for i in parameters.document_order.tolist()
+    }
+
+
+def _correlations(parameters: Parameters, errors: Covariance) -> Correlations | None:
+    if errors.downhill is not None:
+        return None
+    matrix = errors.matrix() if len(parameters) <= _ALL_CORRELATIONS else errors.shared
+    order = parameters.document_order
+    order = order[errors.determined[order] & (order < len(matrix))]
+    sizes = np.sqrt(matrix[order, order])
+    coefficients = np.clip(matrix[order][:, order] / sizes / sizes[:, None], -1.0, 1.0)
+    np.fill_diagonal(coefficients, 1.0)
+    return Correlations.model_construct(
+        names=[parameters.names[i] for i in order], matrix=coefficients.tolist()
+    )
+
+
+def _other_minima(context: Context, best: Minimum, met: list[Minimum]) -> list[OtherMinimum]:
+    if not met:
+        return []
+    parameters, minima = context.model.parameters, Minimum.join(met)
+    pois = [parameters.index(name) for name in context.model.pois]
+    kept, others = [best.values[:, 0]], []
+    for row in np.argsort(minima.deviance):
+        values = minima.values[:, row]
+        distinct = all((np.abs(values - known) * parameters.interpolated).max() > 0.05 for known in kept)
+        if distinct and minima.converged[row] and np.isfinite(minima.deviance[row]):
+            kept.append(values)
+            moves = np.abs(values - kept[0]) * parameters.interpolated
+            moved = [i for i in np.argsort(-moves)[:3] if moves[i] > 0.3 * moves.max()]
+            others.append(
+                OtherMinimum(
+                    delta_twice_nll=max(2 * (minima.deviance[row] - best.deviance[0]), 0.0),
+                    values={parameters.names[i]: values[i] for i in [*pois, *moved]},
+                )
+            )
+    return others
+
+
+RECIPE = Recipe("fit", "Best-fit values, errors and correlations.", FitOptions, fit)

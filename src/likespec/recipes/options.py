@@ -1,0 +1,13 @@
+"""What the built-in recipes' options share."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Level = Annotated[float, Field(gt=0, lt=1, description="The confidence level, such as 0.95.")]
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    minimizer: str = Field("newton", description="newton, minuit (iminuit's MIGRAD), or a plugin's.")

@@ -1,0 +1,56 @@
+"""The profile-likelihood interval, by Wilks's theorem."""
+
+from statistics import NormalDist
+
+import numpy as np
+from pydantic import Field
+
+from likespec.context import Context
+from likespec.hooks import Recipe
+from likespec.inference.intervals import ProfileLikelihood
+from likespec.likelihood.arrays import Array
+from likespec.recipes.intervals import interval_of
+from likespec.recipes.options import Level, Options
+from likespec.results.base import finite
+from likespec.results.fit import ProfileResult, Scan
+
+
+class ProfileOptions(Options):
+    cl: Level = 0.682689
+    points: int = Field(21, ge=0, le=10_000, description="How many points to scan; 0 for none.")
+
+
+def profile(options: ProfileOptions, context: Context) -> ProfileResult:
+    poi, rise = context.poi, NormalDist().inv_cdf((1 + options.cl) / 2) ** 2
+    likelihood = ProfileLikelihood(context.fitter(options.minimizer), poi)
+    ends, scan = likelihood.interval(rise), None
+    if options.points:
+        before = likelihood.best
+        values = _scan_values(float(before.values[poi, 0]), ends, likelihood.bounds, options.points)
+        rises = 2 * (likelihood.scan(values) - likelihood.best.deviance[0])
+        outside = (values < ends[0]) | (values > ends[1])
+        if likelihood.best is not before or (outside & (rises < rise - 1e-4)).any():
+            ends = likelihood.interval(rise)
+        if ((values > ends[0]) & (values < ends[1]) & (rises > rise + 1e-4)).any():
+            context.warn("the interval spans a gap between two minima, in which values are excluded")
+        scan = Scan(values=values.tolist(), delta_twice_nll=[finite(max(value, 0.0)) for value in rises])
+    constant = context.model.constant(context.model.data[:, None])[0]
+    return ProfileResult(
+        method="profile likelihood, asymptotic",
+        value=likelihood.best.values[poi, 0],
+        interval=interval_of(context, ends[0], ends[1], options.cl),
+        twice_nll=2 * (likelihood.best.deviance[0] + constant),
+        scan=scan,
+    )
+
+
+def _scan_values(best: float, ends: Array, bounds: Array, points: int) -> Array:
+    """Twice as far as the interval reaches on each side."""
+    reach = np.abs(ends - best)
+    known = reach[np.isfinite(reach) & (reach > 0)]
+    reach = np.where(np.isfinite(reach), reach, 2 * known.max() if known.size else max(abs(best), 1.0))
+    low, high = np.clip(best + 2 * reach * [-1, 1], *bounds)
+    return np.linspace(low, high, points)
+
+
+RECIPE = Recipe("profile", "A profile-likelihood interval and scan.", ProfileOptions, profile)

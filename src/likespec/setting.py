@@ -1,0 +1,84 @@
+"""Applies what every run may ask for: the POI, fixed values, ranges, masks, blinding and Asimov data."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from likespec.compiler.model import Model
+from likespec.errors import InputError, unknown_name
+from likespec.inference.fitter import Fitter
+from likespec.inference.newton import NewtonMinimizer
+from likespec.likelihood.arrays import Array
+from likespec.results.base import DataUsed
+
+Range = tuple[float | None, float | None]
+
+
+def with_parameters(
+    model: Model, poi: str | None, fix: Mapping[str, float], ranges: Mapping[str, Range]
+) -> Model:
+    if poi is not None:
+        model.parameters.index(poi)
+        model = replace(model, pois=(poi, *(other for other in model.pois if other != poi)))
+    if ranges:
+        model = model.with_ranges(ranges)
+    return model.with_fixed(fix) if fix else model
+
+
+def with_data(
+    model: Model, asimov: str | None, inject: float | None, blind: Iterable[str], mask: Iterable[str]
+) -> tuple[Model, DataUsed]:
+    """The model with complete data in which no blind count survives, and a record of what they are."""
+    if asimov not in (None, "prefit", "postfit"):
+        raise InputError(unknown_name("kind of Asimov data", str(asimov), ["prefit", "postfit"]))
+    masked = model.matching_channels(mask)
+    hidden = np.isnan(model.data[: model.bins]) | model.bins_of(model.matching_channels(blind))
+    if masked:
+        model = model.without_bins(model.bins_of(masked))
+        if not model.used_bins.any():
+            raise InputError("every channel is masked")
+        hidden &= model.used_bins
+    blinded = [name for name, bins in model.channels.items() if hidden[bins].any()] if hidden.any() else []
+    if not asimov and not blinded:
+        if inject is not None:
+            raise InputError("a signal can be injected only into Asimov data or blind bins; add --asimov")
+        model.check_data()
+        return model, DataUsed(masked=masked)
+
+    injected = _injected(model, inject)
+    held = {} if injected is None else {model.pois[0]: injected}
+    if asimov == "prefit":
+        data = model.asimov(held)
+    else:
+        data = model.asimov(_fit_with(model.without_bins(hidden), held))
+        if not asimov:
+            data = np.where(np.append(hidden, np.zeros(len(data) - model.bins, bool)), data, model.data)
+    used = DataUsed.model_validate(
+        {"kind": asimov or "observed", "injected": injected, "blinded": blinded, "masked": masked}
+    )
+    return replace(model, data=data), used
+
+
+def _injected(model: Model, inject: float | None) -> float | None:
+    """No signal by default; but a fixed POI, or one that cannot be 0, keeps its nominal value."""
+    if not model.pois:
+        if inject is not None:
+            raise InputError("a signal cannot be injected, as the model has no parameter of interest")
+        return None
+    parameters, name = model.parameters, model.pois[0]
+    position = parameters.index(name)
+    low, high = parameters.lower[position], parameters.upper[position]
+    if inject is None:
+        can_vanish = low <= 0 <= high and not parameters.fixed[position] and parameters.lowest[position] < 0
+        return 0.0 if can_vanish else float(parameters.initial[position])
+    if not (math.isfinite(inject) and low <= inject <= high):
+        raise InputError(f"parameter {name}: cannot inject {inject:g}, outside its range [{low:g}, {high:g}]")
+    return float(inject)
+
+
+def _fit_with(model: Model, held: Mapping[str, float]) -> Array:
+    model.check_data()
+    fitter = Fitter(model.with_fixed(held), NewtonMinimizer())
+    return fitter.best(fitter.problem(model.data[:, None])).values[:, 0]
