@@ -36,8 +36,8 @@ class Context:
             raise InputError(f"parameter {name}: the parameter of interest is fixed; give it a --range")
         return position
 
-    def fitter(self, minimizer: str = "newton") -> Fitter:
-        return Fitter(self.model, self.registry.minimizers[minimizer])
+    def fitter(self, minimizer: str = "newton", second_minima: bool = True) -> Fitter:
+        return Fitter(self.model, self.registry.minimizers[minimizer], second_minima)
 
     def warn(self, message: str) -> None:
         """Add a warning to the result."""

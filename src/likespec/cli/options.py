@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -14,7 +14,6 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from likespec.cli import values
-from likespec.cli.parser import Parser
 from likespec.errors import InputError
 from likespec.hooks import Recipe
 
@@ -89,16 +88,16 @@ class Option:
 
 
 def options_of(recipe: Recipe) -> list[Option]:
-    return [Option(field.alias or name, field) for name, field in recipe.options.model_fields.items()]
+    return [Option(name, field) for name, field in recipe.options.model_fields.items()]
 
 
-def add_recipe_flags(parser: Parser, group: argparse._ArgumentGroup, recipe: Recipe) -> None:
-    """Add the recipe's flags to `group`, once the parser has all the common ones."""
+def add_recipe_flags(group: argparse._ArgumentGroup, recipe: Recipe, reserved: Container[str]) -> None:
+    """Add the recipe's flags to `group`. One that is among the `reserved` flags is an error."""
     for option in options_of(recipe):
-        if taken := [flag for flag in option.flags if flag in parser.flags]:
+        if taken := [flag for flag in option.flags if flag in reserved]:
             raise InputError(
                 f"recipe {recipe.name!r} cannot run from the command line: its option {option.keyword!r} "
-                f"collides with the flag {taken[0]}; the recipe must rename it"
+                f"collides with likespec's own {taken[0]}; the recipe must rename it"
             )
         syntax = option.syntax
         reading: dict[str, Any] = (

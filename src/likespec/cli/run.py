@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import inspect
 import sys
 import warnings
 from collections.abc import Sequence
@@ -36,16 +37,18 @@ def main(parser: Parser, arguments: Sequence[str], registry: Registry) -> int:
             parser.print_help()
             return 0
         raise InputError(f"name a recipe directly after `run`: {', '.join(registry.recipes)}")
+
+    from likespec import api
+
     recipe = registry.recipes[arguments[0]]
     parser.usage = f"%(prog)s {recipe.name} [MODEL] [OPTION]..."
     parser.description = recipe.summary
-    add_recipe_flags(parser, recipe_group, recipe)
+    keywords = [f"--{name}" for name in inspect.signature(api.run).parameters]
+    add_recipe_flags(recipe_group, recipe, reserved=[*parser.flags, *keywords])
     parsed = parser.read(arguments[1:])
     if parsed.output is not None:
         saved_model = [parsed.save_model] if parsed.save_model else []
         check_output(parsed.output, [*source.input_files(parsed.model, parsed), *saved_model])
-
-    from likespec import api
 
     with redirect_stdout(sys.stderr):  # What a plugin prints must not end up in the JSON.
         result = api.run(

@@ -1,22 +1,15 @@
 """Describes a compiled model, for `inspect`."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
 
-from likespec.errors import InputError, unknown_name
+from likespec.compiler.model import Model
 from likespec.results.summary import ChannelSummary, Counts, ModelSummary, ParameterSummary
-
-if TYPE_CHECKING:
-    from likespec.likelihood.model import Model
 
 
 def summarise(model: Model, blind: Iterable[str] = ()) -> ModelSummary:
     """The channels and parameters of a model, without the data of the channels that `blind` matches."""
-    channels = _channels(model, _matching(blind, list(model.channels)))
+    channels = _channels(model, model.matching_channels(blind))
     parameters = _parameters(model)
     counts = Counts(
         channels=len(channels),
@@ -29,16 +22,6 @@ def summarise(model: Model, blind: Iterable[str] = ()) -> ModelSummary:
     return ModelSummary(
         name=model.spec.name, pois=list(model.pois), counts=counts, channels=channels, parameters=parameters
     )
-
-
-def _matching(patterns: Iterable[str], names: list[str]) -> list[str]:
-    matched = []
-    for pattern in patterns:
-        found = [name for name in names if name == pattern or fnmatchcase(name, pattern)]
-        if not found:
-            raise InputError(unknown_name("channel", pattern, names))
-        matched += found
-    return matched
 
 
 def _channels(model: Model, blinded: list[str]) -> dict[str, ChannelSummary]:
@@ -68,8 +51,7 @@ def _parameters(model: Model) -> dict[str, ParameterSummary]:
             fixed=bool(table.fixed[index]),
             group=table.groups[index],
         )
-        for indices in table.sets.values()
-        for index in indices
+        for index in table.document_order.tolist()
     }
 
 

@@ -20,6 +20,7 @@ _MINUIT_LIMIT = 1000  # parameters, beyond which MIGRAD would take hours
 class Fitter:
     likelihood: Likelihood
     minimizer: Minimizer
+    second_minima: bool = True
 
     def problem(self, data: Array, precision: Precision = TIGHT) -> Problem:
         """One fit for each column of `data`, from the initial values and within the model's bounds."""
@@ -55,7 +56,8 @@ class Fitter:
     def improve(self, problem: Problem, minimum: Minimum, met: list[Minimum] | None = None) -> Indices:
         """Replace minima by lower ones, and return where. `met` collects every minimum on the way."""
         improved = np.zeros(len(problem), bool)
-        rows = np.flatnonzero(np.isfinite(minimum.deviance) & self.likelihood.parameters.interpolated.any())
+        searching = self.second_minima and self.likelihood.parameters.interpolated.any()
+        rows = np.flatnonzero(np.isfinite(minimum.deviance) & searching)
         for _ in range(_SEARCH_ROUNDS):
             if not rows.size:
                 break

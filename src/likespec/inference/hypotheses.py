@@ -25,6 +25,7 @@ class Hypotheses:
         if not self.highest > 0 or parameters.constraints[poi] == "log_normal":
             raise InputError(f"parameter {self.name}: a test of a signal needs it to range from 0 upwards")
         self.observed = fitter.problem(fitter.likelihood.complete_data()[:, None])
+        self.gain = 0.0  # by how much the search for second minima lowered -2 ln L
         self._free_and_null: dict[float, tuple[Minimum, Minimum]] = {}
 
     def free_and_null(self, lowest: float) -> tuple[Minimum, Minimum]:
@@ -47,12 +48,18 @@ class Hypotheses:
     def _fit_both(self, lowest: float) -> tuple[Minimum, Minimum]:
         lowest = max(lowest, self.fitter.likelihood.parameters.lowest[self.poi])
         both = Problem.join([self.observed] * 2).bounding(self.poi, [lowest, 0.0], [self.highest, 0.0])
-        minima = self.fitter.best(both)
+        minima = self.fitter.local(both)
+        nearest = minima.deviance.copy()
+        self.fitter.improve(both, minima)
         # Each may have found a valley that the other has missed.
         if minima.deviance[1] < minima.deviance[0] - 1e-7:
             again = both.take(np.array([0])).starting_from(minima.take(np.array([1])))
             minima.keep_better(np.array([0]), self.fitter.best(again))
         if np.isinf(minima.deviance[0]):
             raise InputError(IMPOSSIBLE)
+        possible = np.isfinite(nearest)
+        self.gain = max(
+            self.gain, 2 * float((nearest[possible] - minima.deviance[possible]).max(initial=0.0))
+        )
         free, null = (required(minima).take(np.array([row])) for row in range(2))
         return free, (free if free.values[self.poi, 0] == 0 else null)

@@ -9,6 +9,7 @@ from likespec.context import Context
 from likespec.errors import InputError
 from likespec.hooks import Recipe
 from likespec.inference.hypotheses import Hypotheses
+from likespec.recipes.cautions import mention_second_minimum
 from likespec.recipes.intervals import interval_of
 from likespec.recipes.options import Level, Options
 from likespec.results.base import finite
@@ -27,7 +28,7 @@ class ClsOptions(Options):
 def cls(options: ClsOptions, context: Context) -> ClsResult:
     from likespec.inference.asymptotic import AsymptoticCls
 
-    hypotheses = Hypotheses(context.fitter(options.minimizer), context.poi)
+    hypotheses = Hypotheses(options.fitter(context), context.poi)
     if options.at is not None and options.at > hypotheses.highest:
         raise InputError(
             f"option at: {options.at:g} is above the bound of {hypotheses.name}, {hypotheses.highest:g}"
@@ -51,6 +52,7 @@ def cls(options: ClsOptions, context: Context) -> ClsResult:
         result.cls, result.clsb, result.clb = (
             math.exp(tail[0]) for tail in (tails.cls, tails.clsb, tails.clb)
         )
+    mention_second_minimum(context, hypotheses)
     return result
 
 

@@ -23,17 +23,15 @@ _ESCAPES = 5
 
 class FitOptions(Options):
     errors: bool = Field(True, description="Compute errors and correlations from the exact Hessian.")
-    second_minima: bool = Field(True, description="Look for lower minima than the nearest one.")
 
 
 def fit(options: FitOptions, context: Context) -> FitResult:
-    model, fitter = context.model, context.fitter(options.minimizer)
+    model, fitter = context.model, options.fitter(context)
     parameters, problem = model.parameters, fitter.problem(model.data[:, None])
     minimum, met = fitter.local(problem), list[Minimum]()
     if np.isinf(minimum.deviance[0]):
         raise InputError(IMPOSSIBLE) if minimum.converged[0] else ComputationError("the fit could not start")
-    if options.second_minima:
-        fitter.improve(problem, minimum, met)
+    fitter.improve(problem, minimum, met)
     errors = _covariance_off_saddles(fitter, problem, minimum) if options.errors else None
 
     on_bound = at_bounds(problem, minimum)[:, 0]

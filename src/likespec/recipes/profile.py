@@ -22,7 +22,7 @@ class ProfileOptions(Options):
 
 def profile(options: ProfileOptions, context: Context) -> ProfileResult:
     poi, rise = context.poi, NormalDist().inv_cdf((1 + options.cl) / 2) ** 2
-    likelihood = ProfileLikelihood(context.fitter(options.minimizer), poi)
+    likelihood = ProfileLikelihood(options.fitter(context), poi)
     ends, scan = likelihood.interval(rise), None
     if options.points:
         before = likelihood.best

@@ -8,6 +8,7 @@ from pydantic import Field
 from likespec.context import Context
 from likespec.hooks import Recipe
 from likespec.inference.hypotheses import Hypotheses
+from likespec.recipes.cautions import mention_second_minimum
 from likespec.recipes.options import Options
 from likespec.results.base import finite
 from likespec.results.hypothesis import SignificanceResult
@@ -21,9 +22,10 @@ class SignificanceOptions(Options):
 def significance(options: SignificanceOptions, context: Context) -> SignificanceResult:
     from likespec.inference.asymptotic import expected_q0, observed_q0
 
-    hypotheses = Hypotheses(context.fitter(options.minimizer), context.poi)
+    hypotheses = Hypotheses(options.fitter(context), context.poi)
     signal = min(options.expected_at, hypotheses.highest)
     z, z_expected = math.sqrt(observed_q0(hypotheses)), math.sqrt(expected_q0(hypotheses, signal))
+    mention_second_minimum(context, hypotheses)
     return SignificanceResult(
         method="asymptotic q0",
         calculator="asymptotic",
