@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from typing import Literal
 
 import pytest
-from pydantic import BaseModel, Field, PositiveInt
+from pydantic import BaseModel, Field, PositiveInt, create_model
 
 from likespec.cli import main
 from likespec.hooks import Recipe, hookimpl
@@ -122,13 +122,12 @@ def test_help_shows_choices_descriptions_and_defaults(likespec):
     assert "--weights NAME=NUMBER" in text
 
 
-def test_an_option_may_not_hide_a_common_flag(likespec):
-    class Clashing(BaseModel):
-        mask: float = 0
-
-    status, _, err = likespec("run", "echo", *COUNTING, options=Clashing)
+@pytest.mark.parametrize("name", ["mask", "background", "progress"])
+def test_an_option_may_not_hide_a_common_flag_or_keyword(likespec, name):
+    clashing = create_model("Clashing", **{name: (float, 0)})
+    status, _, err = likespec("run", "echo", *COUNTING, options=clashing)
     assert status == 2
-    assert "its option 'mask' collides with the flag --mask" in err
+    assert f"its option '{name}' collides with likespec's own --{name}" in err
 
 
 def test_the_reference_has_options_and_nested_result_fields(likespec):

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -37,6 +39,8 @@ def main(argv: Sequence[str] | None = None, registry: Registry | None = None) ->
     # The matrices are small, so threads only slow them. BLAS reads these once, when NumPy is imported.
     for variable in _THREAD_VARIABLES:
         os.environ.setdefault(variable, "1")
+    # Python's last garbage collection would walk every imported module: a tenth of a short command.
+    atexit.register(gc.freeze)
     try:
         with plain_warnings():
             return _dispatch(sys.argv[1:] if argv is None else argv, registry)

@@ -27,8 +27,10 @@ def _is_valid(path: str | None, parsed: argparse.Namespace, registry: Registry) 
     try:
         api.compile(source.load_model(path, parsed, registry), registry=registry).check_data()
     except InputError as error:
-        prefix = "" if path is None else f"{path}: "
-        report("error", *(prefix + fault.removeprefix(prefix) for fault in error.faults))
+        # Among several files each fault must name its own, as those met while reading already do.
+        report(
+            "error", *(f"{path}: {fault}" if path and path not in fault else fault for fault in error.faults)
+        )
         return False
     say(inert(f"{path or 'counting experiment'}: valid"))
     return True

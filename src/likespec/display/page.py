@@ -47,4 +47,4 @@ def observed_label(data: DataUsed) -> str:
     """What to call a number that was computed from these data."""
     if data.kind != "observed":
         return "Asimov data"
-    return "blinded data" if data.blinded else "observed"
+    return "Asimov in blind bins" if data.blinded else "observed"
