@@ -1,0 +1,56 @@
+"""NextStat. Its likelihood keeps the same constants as pyhf's, so minima compare directly."""
+
+import json
+from functools import cached_property, partial
+
+import nextstat
+from cases import Case
+
+from adapters import Task, output_of
+
+_TOLERANCES = [{"tol": tol} for tol in (1e-2, 1e-3, 1e-4, 1e-6, 1e-9)]  # 1e-6 is the default
+
+
+class Adapter:
+    def __init__(self, case: Case) -> None:
+        self._case = case
+        nextstat.set_threads(1)
+
+    def _build(self):
+        return nextstat.HistFactoryModel.from_workspace(self._case.path.read_text())
+
+    _model = cached_property(_build)
+
+    def load(self) -> Task:
+        return Task(self._build, lambda model: {"parameters": model.n_params()})
+
+    def fit(self) -> Task:
+        return self._fit("fit_minimum")
+
+    def fit_with_errors(self) -> Task:
+        return self._fit("fit")
+
+    def limits(self) -> Task:
+        call = partial(nextstat.upper_limit, self._model, method="root", **self._search())
+        return Task(call, lambda found: {"limits": [found[0], *found[1]]})
+
+    def command(self) -> Task:
+        def read(printed: str) -> dict:
+            found = json.loads(printed)
+            return {"limits": [found["obs_limit"], *found["exp_limits"]]}
+
+        flags = [f"--{name}={value}" for name, value in self._search().items()]
+        call = partial(output_of, "nextstat", "upper-limit", "--input", self._case.path, "--expected", *flags)
+        return Task(call, read)
+
+    def _fit(self, method: str) -> Task:
+        model = self._model
+        return Task(
+            lambda **setting: getattr(nextstat.MaximumLikelihoodEstimator(**setting), method)(model),
+            lambda result: {"twice_nll": result.twice_nll},
+            _TOLERANCES,
+        )
+
+    def _search(self) -> dict[str, float]:
+        low, high = self._case.bracket
+        return {"lo": low, "hi": high, "rtol": 0.01 * min(1.0, *self._case.limits)}  # Absolute below 1.
