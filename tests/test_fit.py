@@ -92,7 +92,7 @@ def test_correlated_gaussian_bins_give_generalised_least_squares(fit):
 def test_the_objective_serves_minuit_and_hesse_confirms_the_errors():
     model = likespec.compile(smooth_search())
     objective, result = model.objective(), run("fit", model)
-    minuit = Minuit(objective, objective.start)
+    minuit = Minuit(objective, *objective.start)
     minuit.tol, minuit.strategy = 1e-4, 2
     assert minuit.migrad().hesse().valid
     assert result.twice_nll == pytest.approx(minuit.fval, abs=1e-6)
@@ -122,7 +122,7 @@ def test_the_objective_leaves_out_fixed_parameters():
 
 def test_the_objective_of_a_single_parameter_serves_minuit():
     objective = likespec.compile(search(25, 2, 9)).objective()
-    assert Minuit(objective, objective.start).migrad().values["mu"] == pytest.approx(8, abs=0.05)
+    assert Minuit(objective, *objective.start).migrad().values["mu"] == pytest.approx(8, abs=0.05)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -50,11 +50,14 @@ class Context:
         inner = replace(self, model=model or self.model, warnings=list(self.warnings))
         parsed = parse_options(found, options)
         result = found.run(parsed, inner)
-        result.recipe, result.data = found.name, self.data
-        result.poi = result.poi or next(iter(inner.model.pois), None)
-        result.options = parsed.model_dump(mode="json") | result.options
-        result.warnings = inner.warnings + result.warnings
-        return result
+        known = {
+            "recipe": found.name,
+            "data": self.data,
+            "poi": result.poi or next(iter(inner.model.pois), None),
+            "options": parsed.model_dump(mode="json") | result.options,
+            "warnings": inner.warnings + result.warnings,
+        }
+        return result.model_copy(update=known)
 
 
 def parse_options(recipe: Recipe, options: dict[str, Any]) -> BaseModel:

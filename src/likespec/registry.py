@@ -41,7 +41,10 @@ class Registry:
         if installed:
             self._load_installed()
         for plugin in self._arguments[0]:
-            self._manager.register(plugin, getattr(plugin, "__name__", type(plugin).__name__))
+            name = getattr(plugin, "__name__", type(plugin).__name__)
+            if self._manager.has_plugin(name):
+                raise InputError(f"two plugins are named {name!r}")
+            self._manager.register(plugin, name)
             self._manager.check_pending()
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -16,8 +16,8 @@ class Interpolation:
     `weights(nominal, anchors)` gives the weight of each function of the basis, (functions, n), from nominal
     values (n,) and anchors (anchors, n). The weighted sum is a shift or, for a rate, the factor's logarithm.
 
-    With `linear`, the sum is the factor itself, and the first function of the basis must be 1. `tails` then
-    gives the logarithmic slopes with which the factor goes on below -1 and above +1.
+    With `linear`, the sum is the factor itself. `tails` can then give
+    the logarithmic slopes with which the factor goes on below -1 and above +1.
     """
 
     basis: Basis

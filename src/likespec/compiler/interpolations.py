@@ -10,7 +10,7 @@ from likespec.likelihood.bases import AbsoluteValue, Polynomials, smoothed_absol
 def odd_and_even(nominal: Array, anchors: Array) -> Array:
     """The weights of an odd and an even function that are both 1 at +1."""
     down, up = anchors - nominal
-    return np.stack([up - down, up + down]) / 2
+    return np.stack([(up - down) / 2, (up + down) / 2])
 
 
 def _odd_and_even_logarithms(nominal: Array, anchors: Array) -> Array:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from likespec.compiler.builder import Interpolation, Primitives, Variations
+from likespec.compiler.builder import Primitives
 from likespec.compiler.components import Components, cells_of
-from likespec.likelihood.arrays import Array, indices
+from likespec.likelihood.arrays import Array, Indices, indices
 from likespec.likelihood.layout import Layout
-from likespec.likelihood.perbin import PerBin, PooledErrors, ranks_within
+from likespec.likelihood.perbin import PerBin, PooledErrors
 from likespec.likelihood.prediction import Predictor
-from likespec.likelihood.rates import ExponentialFactors, FactorBlock, LinearFactors, Rates, Scales
+from likespec.likelihood.rates import ExponentialFactors, FactorBlock, LinearFactors, Rates, Scales, Uses
 from likespec.likelihood.templates import ShiftBlock, Templates, Transforms
 
 _LOG_OF_EMPTY = -999.0
@@ -30,47 +30,39 @@ def build_predictor(
         components.shared,
         components.size,
     )
-    rates = Rates(list(_factor_blocks(layout, primitives, components)), layout.samples)
+    rates = Rates(list(_factor_blocks(primitives, components)), layout.samples)
     return Predictor(
         layout, rates, _templates(layout, nominal, primitives, components), per_bin, components.shared
     )
 
 
-def _factor_blocks(layout: Layout, primitives: Primitives, components: Components) -> Iterator[FactorBlock]:
-    groups: list[tuple[Interpolation | None, Variations]] = list(primitives.rates.items())
+def _factor_blocks(primitives: Primitives, components: Components) -> Iterator[tuple[FactorBlock, Uses]]:
+    for interpolation, uses in primitives.rates.items():
+        anchors = np.fromiter(chain.from_iterable(uses.anchors), float).reshape(len(uses.samples), -1).T
+        positions = components.positions(uses.parameters)
+        distinct, which = _distinct_columns(np.concatenate([anchors, positions[None]]))
+        positions, anchors = positions[distinct], anchors[:, distinct]
+        weights = interpolation.weights(np.ones(len(distinct)), anchors)
+        block: FactorBlock
+        if interpolation.linear:
+            tails = interpolation.tails(anchors) if interpolation.tails else None
+            block = LinearFactors(positions, interpolation.basis, weights, tails)
+        else:
+            block = ExponentialFactors(positions, interpolation.basis, weights)
+        yield block, (which, indices(uses.samples))
     if primitives.scales:
         names, samples = zip(*primitives.scales, strict=True)
-        groups.append((None, Variations(list(names), list(samples))))
-    for interpolation, uses in groups:
-        positions, owners = components.positions(uses.parameters), indices(uses.samples)
-        anchors = np.fromiter(chain.from_iterable(uses.anchors), float).reshape(len(owners), -1).T
-        # A block holds one factor for each parameter and sample; repeats go to further blocks.
-        repeats = ranks_within(positions * layout.samples + owners)
-        for repeat in range(repeats.max() + 1):
-            chosen = repeats == repeat
-            parameters, rows = np.unique(positions[chosen], return_inverse=True)
-            shape, entries = (len(parameters), layout.samples), (rows, owners[chosen])
-            yield _factor_block(interpolation, parameters, shape, entries, anchors[:, chosen])
+        positions, which = np.unique(components.positions(names), return_inverse=True)
+        yield Scales(positions), (which, indices(samples))
 
 
-def _factor_block(
-    interpolation: Interpolation | None, parameters: Any, shape: tuple[int, int], entries: Any, anchors: Array
-) -> FactorBlock:
-    if interpolation is None:
-        applies = np.zeros(shape)
-        applies[entries] = 1.0
-        return Scales(parameters, applies)
-    found = interpolation.weights(np.ones(anchors.shape[1]), anchors)
-    weights = np.zeros((*shape, len(found)))
-    weights[..., 0] = interpolation.linear
-    weights[entries] = found.T
-    if not interpolation.linear:
-        return ExponentialFactors(parameters, interpolation.basis, weights)
-    tails = None
-    if interpolation.tails:
-        tails = np.zeros((2, *shape))
-        tails[:, *entries] = interpolation.tails(anchors)
-    return LinearFactors(parameters, interpolation.basis, weights, tails)
+def _distinct_columns(table: Array) -> tuple[Indices, Indices]:
+    """Many samples share a factor, which is then computed once: one column of each kind, and each's kind."""
+    order = np.lexsort(table)
+    first = np.append(True, (np.diff(table[:, order]) != 0).any(axis=0))
+    kinds = np.empty_like(order)
+    kinds[order] = np.cumsum(first) - 1
+    return order[first], kinds
 
 
 def _templates(layout: Layout, nominal: Array, primitives: Primitives, components: Components) -> Templates:

@@ -10,6 +10,7 @@ from scipy.special import erfcx, log_ndtr, ndtr, ndtri
 from likespec.errors import InputError
 from likespec.inference.fitter import Fitter
 from likespec.inference.hypotheses import BANDS, Hypotheses
+from likespec.inference.landscape import first_duals
 from likespec.inference.minimum import Minimum, Problem
 from likespec.inference.profile import Tracks, rough_errors
 from likespec.likelihood.arrays import Array, Indices
@@ -54,9 +55,7 @@ class AsymptoticCls:
 
     def _tracks(self, asimov_rows: int) -> Tracks:
         """The first follows the observed data, and the others the Asimov data."""
-        origin = replace(
-            self._null, duals=np.where(self._asimov.data[: len(self._null.duals)] != 0, 1.0, 0.0)
-        )
+        origin = replace(self._null, duals=first_duals(self._fitter.likelihood, self._asimov.data))
         problem = Problem.join([self._hypotheses.observed, *[self._asimov] * asimov_rows])
         return Tracks(self._fitter, self._poi, problem, Minimum.join([self._free, *[origin] * asimov_rows]))
 
@@ -88,13 +87,12 @@ class AsymptoticCls:
         errors = rough_errors(self._fitter, poi, both, tracks.latest.take(np.arange(2)))
         guesses = np.concatenate([[errors[0] * roots[2]], errors[1] * roots])
 
-        def curves(rows: Indices, distances: Array) -> tuple[Array, Array]:
+        def curves(rows: Indices, distances: Array, rough: bool) -> tuple[Array, Array]:
             values, observed = origins[rows] + distances, rows[0] == 0
-            moved = (
-                tracks.move(np.append(0, rows + 1), np.append(values[0], values))
-                if observed
-                else tracks.move(rows + 1, values)
+            which, at = (
+                (np.append(0, rows + 1), np.append(values[0], values)) if observed else (rows + 1, values)
             )
+            moved = tracks.move(which, at, rough)
             heights, slopes = 2 * moved.deviance[-len(rows) :], 2 * moved.gradient[poi, -len(rows) :]
             if observed:
                 nudge = np.array([0.0, 1e-5 * distances[0]])

@@ -1,25 +1,27 @@
 """Uncertainties from the exact Hessian, and the directions that the data leave undetermined."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from likespec.inference.landscape import first_duals
 from likespec.inference.minimum import Minimum, Problem
 from likespec.likelihood.arrays import Array, Indices, Mask
 from likespec.likelihood.curvature import Curvature
-from likespec.likelihood.distributions import ROUNDING
 from likespec.likelihood.likelihood import Likelihood
 from likespec.likelihood.terms import Expansion
 
 _FLAT = 1e-7  # an eigenvalue of the Hessian scaled to a unit diagonal
 _PART_OF_FLAT = 1e-4  # a component of such an eigenvector
 _WALL = 1e6
+_RUNAWAY = 1e6  # the variance of a variation, whose natural unit is 1
 
 Direction = tuple[Indices, Array]
 """Some parameters and how far each moves."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Covariance:
     """The inverse Hessian of the `included` parameters, kept in parts that grow linearly with the bins."""
 
@@ -32,7 +34,7 @@ class Covariance:
     _local: Array  # the inverse of each bin's block
     _response: Array  # how local parameters follow the shared ones
 
-    @property
+    @cached_property
     def variances(self) -> Array:
         local = ((self._response @ self.shared) * self._response).sum(axis=1)
         present = self._members >= 0
@@ -57,29 +59,41 @@ def at_bounds(problem: Problem, minimum: Minimum) -> Mask:
     return on_bound
 
 
+def at_walls(likelihood: Likelihood, problem: Problem, minimum: Minimum) -> Mask:
+    """The empty bins whose yield a fit would make negative if it could, (bins, rows)."""
+    on_wall: Mask = (first_duals(likelihood, problem.data) == 0) & (minimum.duals > 1e-6)
+    return on_wall
+
+
 @np.errstate(all="ignore")
 def covariance(likelihood: Likelihood, problem: Problem, minimum: Minimum) -> Covariance:
     """Of a single fit.
 
     Bounds and walls are ignored if the Hessian allows it. Where they are what holds the minimum in place,
-    the parameters at a bound are left out, and the yields on a wall are held there.
+    parameters at a bound or a kink are left out, and yields on a wall are held there; a parameter that only
+    a wall holds gets no error.
     """
     expansion = Expansion(likelihood.predictor, likelihood.terms, minimum.values, problem.data)
-    slopes, on_wall = expansion.bin_slopes.copy(), np.zeros(minimum.duals.shape, bool)
-    if counts := likelihood.counts:
-        on_wall[counts.mean_rows] = expansion.prediction.yields[counts.mean_rows] < ROUNDING
-        on_wall &= minimum.duals > 0
-        slopes[on_wall] = 1 - minimum.duals[on_wall]
+    on_wall = at_walls(likelihood, problem, minimum)
+    slopes = np.where(on_wall, 1 - minimum.duals, expansion.bin_slopes)
     curvature = expansion.curvature(slopes)
-    floating, on_bound = (problem.lower < problem.upper)[:, 0], at_bounds(problem, minimum)[:, 0]
+    floating, parameters = (problem.lower < problem.upper)[:, 0], likelihood.parameters
     result = _invert(curvature, floating)
-    if (result.flat or result.downhill is not None) and (on_bound.any() or on_wall.any()):
-        held = _invert(replace(curvature, weights=curvature.weights + _WALL * on_wall), floating & ~on_bound)
-        if result.downhill is not None or on_wall.any():
-            return held
+    on_edge = at_bounds(problem, minimum)[:, 0] | (parameters.kinked & (np.abs(minimum.values[:, 0]) < 1e-6))
+    if (result.flat or result.downhill is not None) and (on_edge.any() or on_wall.any()):
         # A flat direction stays flat at a bound, unless the likelihood pushes against that bound.
-        pushed = on_bound & (np.abs(minimum.gradient[:, 0]) > 1e-6)
-        return _invert(curvature, floating & ~pushed)
+        pushed = (np.abs(minimum.gradient[:, 0]) > 1e-6) | (result.downhill is not None)
+        floating &= ~(on_edge & pushed)
+        result = _invert(replace(curvature, weights=curvature.weights + _WALL * on_wall), floating)
+        if on_wall.any():
+            stiffer = _invert(replace(curvature, weights=curvature.weights + 10 * _WALL * on_wall), floating)
+            result.determined &= stiffer.variances > 0.5 * result.variances
+    # A variation that no constraint holds can run off until it has no effect.
+    for position in np.flatnonzero(
+        result.determined & parameters.interpolated & (result.variances > _RUNAWAY)
+    ):
+        result.determined[position] = False
+        result.flat.append((np.array([position]), np.ones(1)))
     return result
 
 

@@ -13,6 +13,7 @@ from likespec.likelihood.arrays import Array, Indices
 from likespec.likelihood.likelihood import Likelihood
 
 _SEARCH_ROUNDS = 20
+_SEARCH_PASSES = 60
 _MINUIT_LIMIT = 1000  # parameters, beyond which MIGRAD would take hours
 
 
@@ -65,8 +66,8 @@ class Fitter:
             if not owners.size:
                 break
             owners = rows[owners]
-            again = replace(problem.take(owners), start=starts, duals=minimum.duals[:, owners])
-            found = NewtonMinimizer().minimize(self.likelihood, again)
+            again = replace(problem.take(owners), start=starts, duals=None)
+            found = NewtonMinimizer(most_passes=_SEARCH_PASSES).minimize(self.likelihood, again)
             if met is not None:
                 met += [minimum.take(rows), found]
             rows = minimum.keep_better(owners, found, margin=10 * problem.precision.distance)

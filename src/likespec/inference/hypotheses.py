@@ -42,7 +42,10 @@ class Hypotheses:
         return minimum
 
     def asimov(self, truth: Minimum) -> Problem:
-        data = self.fitter.likelihood.asimov(truth.values[:, 0])
+        try:
+            data = self.fitter.likelihood.asimov(truth.values[:, 0])
+        except InputError as error:
+            raise InputError(f"at {self.name} = {truth.values[self.poi, 0]:g}: {error}") from None
         return replace(self.observed, data=data[:, None])
 
     def _fit_both(self, lowest: float) -> tuple[Minimum, Minimum]:
@@ -58,8 +61,7 @@ class Hypotheses:
         if np.isinf(minima.deviance[0]):
             raise InputError(IMPOSSIBLE)
         possible = np.isfinite(nearest)
-        self.gain = max(
-            self.gain, 2 * float((nearest[possible] - minima.deviance[possible]).max(initial=0.0))
-        )
+        gains = 2 * (nearest[possible] - minima.deviance[possible])
+        self.gain = float(gains.max(initial=self.gain))
         free, null = (required(minima).take(np.array([row])) for row in range(2))
         return free, (free if free.values[self.poi, 0] == 0 else null)

@@ -52,9 +52,10 @@ class ProfileLikelihood:
         poi, problem = self._poi, Problem.join([self._problem] * 2)
         tracks, seen = Tracks(self._fitter, poi, problem, origins), [origins]
 
-        def curves(rows: Indices, distances: Array) -> tuple[Array, Array]:
+        def curves(rows: Indices, distances: Array, rough: bool) -> tuple[Array, Array]:
             values = np.clip(origins.values[poi, rows] + _SIDES[rows] * distances, *self.bounds)
-            seen.append(moved := tracks.move(rows, values))
+            moved = tracks.move(rows, values, rough)
+            seen.extend([] if rough else [moved])
             return 2 * (moved.deviance - origins.deviance[rows]), 2 * _SIDES[rows] * moved.gradient[poi]
 
         targets = rise - 2 * (origins.deviance - self.best.deviance)

@@ -1,7 +1,5 @@
 """The likelihood around a batch of points, as the Newton minimiser models it."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from likespec.inference.step import Walls
@@ -17,6 +15,14 @@ STIFFNESS = 100.0
 _DUAL_RANGE = 5.0
 
 
+def first_duals(likelihood: Likelihood, data: Array) -> Array:
+    """Expect a perfect fit in every bin, and no push from any wall."""
+    duals = np.ones((likelihood.bins, data.shape[1]))
+    if counts := likelihood.counts:
+        duals[counts.mean_rows] = data[counts.data_rows] > 0
+    return duals
+
+
 class Landscape:
     """Each bin carries a dual, 1 minus the slope that it is expected to have at the minimum.
 
@@ -28,6 +34,7 @@ class Landscape:
         term = likelihood.counts
         others = (other for other in likelihood.terms if other is not term)
         self.expansion = Expansion(likelihood.predictor, others, x, data, guided=True)
+        self._free = likelihood.without_own_curvature
         self._rows = term.mean_rows if term else slice(0, 0)
         observed = data[term.data_rows] if term else data[:0]
         self.counts = Counts(observed, self.expansion.prediction.yields[self._rows], stiffness)
@@ -35,11 +42,6 @@ class Landscape:
     def merit(self, duals: Array) -> Array:
         """The deviance, with walls in place of forbidden yields."""
         return self.expansion.deviance + self.counts.deviance(duals[self._rows])
-
-    def first_duals(self) -> Array:
-        duals = np.ones(self.expansion.bin_slopes.shape)
-        duals[self._rows] = ~self.counts.empty
-        return duals
 
     def adopt(self, duals: Array) -> Array:
         """Bring `duals` into their allowed range, and take the bins' derivatives from them."""
@@ -50,6 +52,11 @@ class Landscape:
         duals[rows] = own
         self.expansion.bin_slopes[rows], self.expansion.bin_weights[rows] = counts.derivatives(own)
         return duals
+
+    def wall_error(self, dual_change: Array) -> Array:
+        """By how many events each row misses its walls, judged by the change of their multipliers."""
+        error: Array = np.abs(dual_change[self._rows] * self.counts.empty).max(axis=0, initial=0.0)
+        return error / self.counts.stiffness
 
     def walls(self, duals: Array) -> Walls | None:
         counts = self.counts
@@ -68,13 +75,17 @@ class Landscape:
         curvature = expansion.curvature(slopes) if exact else expansion.rough_curvature(slopes)
         # A free parameter has no curvature of its own, so it borrows a sliver of what the bins give it.
         # That keeps the method independent of the parameter's units.
-        weights = 1e-9 * curvature.weights
+        # Huge counts are taken as known to 10%, or the sliver would outweigh the systematics.
+        weights = curvature.weights
+        weights = weights / (1 + np.minimum(0.01 * weights * expansion.prediction.yields**2, 1e3))
         if counts.has_empty:
             weights[self._rows] = np.where(
-                counts.empty, 1e-5 / (1 + np.abs(counts.yields)), weights[self._rows]
+                counts.empty, 1e4 / (1 + np.abs(counts.yields)), weights[self._rows]
             )
-        sliver = curvature.jacobian.squares(weights)
-        own = expansion.parameter_weights
-        sliver = np.where(own > 0, 0.0, np.where(sliver > 1e-100, sliver, 1e-9))
-        unit = own + 1e6 * sliver
-        return replace(curvature, diagonal=curvature.diagonal + sliver + damping * unit), unit
+        sliver = 1e-9 * curvature.jacobian.squares(weights, self._free)
+        sliver[sliver < 1e-100] = 1e-9
+        unit = expansion.parameter_weights.copy()
+        unit[self._free] = 1e6 * sliver
+        diagonal = curvature.diagonal + damping * unit
+        diagonal[self._free] += sliver
+        return Curvature(diagonal, curvature.jacobian, curvature.weights, curvature.couplings), unit

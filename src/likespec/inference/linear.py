@@ -7,9 +7,11 @@ from likespec.likelihood.arrays import (
     Mask,
     batch_first,
     diagonal_of,
+    gram,
     matmul,
     matvec,
     solve,
+    some,
     vecmat,
 )
 from likespec.likelihood.curvature import Curvature
@@ -28,27 +30,27 @@ class NewtonSystem:
         bins, count, _ = jacobian.shared.shape
         self._curvature, self._pinned, self._count = curvature, pinned, count
         self._inverse = np.where(pinned, 0.0, 1 / curvature.diagonal)
-        self._reach = jacobian.local * self._inverse[count:]
-        spread = per_bin.sum_locals_by_bin @ (self._reach * jacobian.local)
+        reach = jacobian.local * self._inverse[count:]
+        spread = per_bin.sum_locals_by_bin @ (reach * jacobian.local)
         self._weights = curvature.weights / (1 + curvature.weights * spread)
         self._shared = jacobian.shared
         self._cross = couplings.cross if couplings and per_bin.locals else None
         self._among_bins = couplings is None and bins <= count
         if self._among_bins:
-            self._matrix = matmul(self._shared * self._inverse[:count], self._shared.swapaxes(0, 1))
+            self._matrix = gram(self._shared.swapaxes(0, 1), self._inverse[:count])
             self._matrix *= self._weights[:, None]
             diagonal_of(self._matrix)[...] += 1
             return
 
         if (cross := self._cross) is not None:
-            moved = per_bin.sum_locals_by_bin @ (cross * self._reach[:, None]).reshape(len(cross), -1)
+            moved = per_bin.sum_locals_by_bin @ (cross * reach[:, None]).reshape(len(cross), -1)
             self._shared = self._shared - moved.reshape(self._shared.shape)
-        self._whole = matmul(self._shared.swapaxes(0, 1) * self._weights, self._shared)
+        self._whole = gram(self._shared, self._weights)
         diagonal_of(self._whole)[...] += curvature.diagonal[:count]
         if couplings:
             self._whole += couplings.shared
         if cross is not None:
-            self._whole -= matmul(cross.swapaxes(0, 1) * self._inverse[count:], cross)
+            self._whole -= gram(cross, self._inverse[count:])
         free = ~pinned[:count]
         self._matrix = self._whole * free
         self._matrix *= free[:, None]
@@ -56,41 +58,38 @@ class NewtonSystem:
         if couplings and padding is not None:
             _make_positive(batch_first(self._matrix), (padding[:count] * free).T)
 
-    def step(self, gradient: Array, targets: Array) -> tuple[Array, Array]:
-        """The step in which pinned parameters move by `targets`, and the change of the yields."""
-        jacobian, count = self._curvature.jacobian, self._count
+    def step(self, gradient: Array, targets: Array) -> tuple[Array, Array, Array]:
+        """The step in which pinned parameters move by `targets`.
+
+        Also the change of the bins' slopes, and the gradient at its end: the push on the pinned parameters.
+        """
+        curvature, count = self._curvature, self._count
+        jacobian, cross = curvature.jacobian, self._cross
         step = np.where(self._pinned, targets, -gradient * self._inverse)
         shift = jacobian.per_bin.sum_locals_by_bin @ (jacobian.local * step[count:])
         if self._among_bins:
-            pushed = self._weights * (matvec(self._shared, step[:count]) + shift)
-            step -= self._inverse * jacobian.pull(solve(self._matrix, pushed[:, None])[:, 0])
-            return step, jacobian.push(step)
+            pushes = self._weights * (matvec(self._shared, step[:count]) + shift)
+            pushes = solve(self._matrix, pushes[:, None])[:, 0]
+            pulled = jacobian.pull(pushes)
+            step -= self._inverse * pulled
+            return step, pushes, gradient + curvature.diagonal * step + pulled
 
         force = gradient[:count] + vecmat(self._weights * shift, self._shared)
-        if self._cross is not None:
-            force += vecmat(step[count:], self._cross)
-        moves = np.where(self._pinned[:count], targets[:count], 0.0)
-        if moves.any():
-            force += matvec(self._whole, moves)
+        if cross is not None:
+            force += vecmat(step[count:], cross)
+        pinned = self._pinned[:count]
+        moves = np.where(pinned, targets[:count], 0.0)
         if count:
-            step[:count] = solve(self._matrix, np.where(self._pinned[:count], moves, -force)[:, None])[:, 0]
-            step[:count] = np.where(self._pinned[:count], moves, step[:count])
-        slopes = self._weights * (matvec(self._shared, step[:count]) + shift)
-        step[count:] -= self._reach * slopes[jacobian.per_bin.local_rows]
-        if self._cross is not None:
-            step[count:] -= self._inverse[count:] * matvec(self._cross, step[:count])
-        return step, jacobian.push(step)
-
-    def residual(self, gradient: Array, step: Array, changes: Array) -> Array:
-        """The gradient after a step: 0 for free parameters, and the push on pinned ones."""
-        curvature, count = self._curvature, self._count
-        result = gradient + curvature.diagonal * step + curvature.jacobian.pull(curvature.weights * changes)
-        if curvature.couplings:
-            result[:count] += matvec(curvature.couplings.shared, step[:count])
-        if self._cross is not None:
-            result[:count] += vecmat(step[count:], self._cross)
-            result[count:] += matvec(self._cross, step[:count])
-        return result
+            pushed = force + matvec(self._whole, moves) if some(moves != 0) else force
+            moves = np.where(pinned, moves, solve(self._matrix, -pushed[:, None])[:, 0])
+        step[:count] = moves
+        pushes = self._weights * (matvec(self._shared, moves) + shift)
+        pulled = jacobian.local * pushes[jacobian.per_bin.local_rows]
+        if cross is not None:
+            pulled += matvec(cross, moves)
+        step[count:] -= self._inverse[count:] * pulled
+        local = gradient[count:] + curvature.diagonal[count:] * step[count:] + pulled
+        return step, pushes, np.concatenate([force + matvec(self._whole, moves), local])
 
     def resistance(self, changes: Array) -> Array:
         """The bins' slopes once the free parameters have absorbed (bins, n, batch) changes of the yields."""

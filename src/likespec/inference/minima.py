@@ -3,6 +3,7 @@
 A systematic whose two variations point the same way can explain the data at θ and at about -θ. Refitting
 from every mirrored value would cost a hundred fits. Instead each such parameter is scanned on a grid, with
 its own effect exact and all others profiled to first order, and only the dips of those curves are refitted.
+With few such parameters, scattered starts also find the minima that several must move to reach.
 """
 
 import numpy as np
@@ -18,6 +19,7 @@ _HALF_GRID = np.array([0.25, 0.5, 0.8, 1.2, 1.8, 2.6, 4.0])
 _GRID = np.concatenate([-_HALF_GRID[::-1], [0.0], _HALF_GRID])
 _MARGIN = 1.0  # how far above the known minimum, in -ln L, a dip is still worth a fit
 _MOST_STARTS = 12
+_FEW = 12
 _NUMBERS_AT_ONCE = 2_000_000
 
 
@@ -25,12 +27,34 @@ _NUMBERS_AT_ONCE = 2_000_000
 def promising_starts(likelihood: Likelihood, problem: Problem, minimum: Minimum) -> tuple[Indices, Array]:
     """The row that each start belongs to, and the starts."""
     count = int(likelihood.parameters.interpolated.sum())  # they come first
+    correlated = any(term.distribution.precision is not None for term in likelihood.terms)
+    found = [
+        _mirrored(problem, minimum.values, count)
+        if correlated
+        else _scanned(likelihood, problem, minimum, count)
+    ]
+    if count <= _FEW:
+        found.append(_scattered(minimum.values, count))
+    rows, starts = zip(*found, strict=True)
+    return np.concatenate(rows), np.concatenate(starts, axis=1)
+
+
+def _scattered(x: Array, count: int) -> tuple[Indices, Array]:
+    """The same points for every fit: half of them within ±1.5, and half within ±3."""
+    pairs, rng = min(2 * count, 12), np.random.default_rng(0)
+    points = rng.uniform(0.3, 1.0, (count, pairs)) * np.resize([1.5, 3.0], pairs)
+    points *= rng.choice([-1.0, 1.0], points.shape)
+    rows = np.repeat(np.arange(x.shape[1]), 2 * pairs)
+    starts = x[:, rows]
+    starts[:count] = np.tile(np.concatenate([points, -points], axis=1), x.shape[1])
+    return rows, starts
+
+
+def _scanned(likelihood: Likelihood, problem: Problem, minimum: Minimum, count: int) -> tuple[Indices, Array]:
     x, rows = minimum.values, len(problem)
     landscape = Landscape(likelihood, x, problem.data, np.full(rows, STIFFNESS))
     duals = landscape.adopt(minimum.duals.copy())
     curvature, _ = landscape.curvature(1 - duals, 0.0, exact=False)
-    if curvature.couplings:
-        return _every_mirror(problem, x, count)
     curvature.diagonal[:count] = np.maximum(curvature.diagonal[:count], 0.01)
     pinned = (x <= problem.lower) | (x >= problem.upper)
     system = NewtonSystem(curvature, pinned)
@@ -85,7 +109,7 @@ def _dips(moves: Array, rises: Array) -> tuple[Indices, ...]:
     return point[best], parameter[best], row[best]
 
 
-def _every_mirror(problem: Problem, x: Array, count: int) -> tuple[Indices, Array]:
+def _mirrored(problem: Problem, x: Array, count: int) -> tuple[Indices, Array]:
     """For correlated terms, which the scan does not model."""
     parameter, row = np.nonzero(problem.lower[:count] < problem.upper[:count])
     starts, now = x[:, row], x[parameter, row]

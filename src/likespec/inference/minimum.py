@@ -20,7 +20,8 @@ class Precision:
     wall: float  # by how many events an empty bin may miss its wall
 
 
-TIGHT = Precision(distance=1e-8, relative=1e-4, wall=1e-9)
+TIGHT = Precision(distance=3e-8, relative=1e-4, wall=1e-9)
+ROUGH = Precision(distance=1e-2, relative=1e-2, wall=1e-2)
 LOOSE = Precision(distance=2e-5, relative=np.inf, wall=1e-4)
 
 

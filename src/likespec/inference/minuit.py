@@ -1,9 +1,12 @@
 """MIGRAD, fed the exact gradient: the second minimiser, and the last resort for a fit that Newton's fails."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from likespec.inference.landscape import STIFFNESS, Landscape
+from likespec.inference.landscape import STIFFNESS, Landscape, first_duals
 from likespec.inference.minimum import Minimum, Problem
+from likespec.inference.newton import NewtonMinimizer
 from likespec.likelihood.likelihood import Likelihood
 from likespec.likelihood.objective import Objective
 
@@ -24,37 +27,39 @@ def _migrad(likelihood: Likelihood, problem: Problem) -> Minimum:
     """One fit. Between runs of MIGRAD, the walls of empty bins learn their multipliers and stiffen."""
     from iminuit import Minuit
 
-    x, calls, stiffness, duals = problem.start, 0, np.array([STIFFNESS]), None
+    x, calls, stiffness = problem.start, 0, np.array([STIFFNESS])
+    duals = first_duals(likelihood, problem.data)
     rows = likelihood.counts.mean_rows if likelihood.counts else slice(0, 0)
     for _ in range(_WALL_ROUNDS):
         objective = Objective(
             likelihood, problem.data[:, 0], x[:, 0], problem.lower[:, 0], problem.upper[:, 0]
         )
         x, valid = objective.values(objective.start)[:, None], True
-        if duals is None:
-            duals = Landscape(likelihood, x, problem.data, stiffness).first_duals()
         objective.set_walls(duals[rows], float(stiffness[0]))
         objective.constant = 0.0
         if objective.names:
-            minuit = Minuit(objective, objective.start, grad=objective.grad)
+            minuit = Minuit(objective, objective.start, grad=objective.grad, name=objective.names)
             second = np.abs(np.diag(objective.hess(objective.start)))
             minuit.errors = np.where((second > 0) & np.isfinite(second), np.sqrt(2 / second), 1.0)
             minuit.tol = 500 * problem.precision.distance
             minuit.strategy = 0
-            minuit.migrad(ncall=20_000 + 200 * len(objective.names))
+            minuit.migrad(ncall=2_000 + 50 * len(objective.names), iterate=2)
             x, calls = objective.values(minuit.values)[:, None], calls + minuit.nfcn
-            # MIGRAD often stops a little short of so tight a goal, when rounding hides further gains.
-            valid = minuit.valid or (minuit.fmin is not None and minuit.fmin.edm < 1e-5)
+            valid = minuit.valid
         landscape = Landscape(likelihood, x, problem.data, stiffness)
         merit, counts = landscape.merit(duals), landscape.counts
         landscape.adopt(duals)
         duals, before = 1 - landscape.expansion.bin_slopes, duals
-        error = np.abs((duals - before)[rows] * counts.empty).max(initial=0.0) / stiffness[0]
+        error = landscape.wall_error(duals - before)[0]
         held = counts.impossible is None and error < max(problem.precision.wall, 5e-8)
         if held:
             break
         stiffness = stiffness * 5
-    deviance = merit if held else np.array([np.inf])
-    return Minimum(
-        x, deviance, landscape.expansion.gradient(), duals, np.array([valid or not held]), np.array([calls])
-    )
+    deviance, converged = merit if held else np.array([np.inf]), np.array([valid or not held])
+    minimum = Minimum(x, deviance, landscape.expansion.gradient(), duals, converged, np.array([calls]))
+    if not converged[0]:
+        # On a kink, or when rounding hides further gains, MIGRAD cannot tell that it has arrived.
+        check = NewtonMinimizer().minimize(likelihood, problem.starting_from(minimum))
+        if check.converged[0] and deviance[0] - check.deviance[0] < 1e-2:
+            return replace(check, iterations=minimum.iterations)
+    return minimum

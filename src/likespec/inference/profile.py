@@ -8,7 +8,7 @@ from likespec.inference.crossing import Curves, find_crossings
 from likespec.inference.fitter import Fitter, required
 from likespec.inference.landscape import STIFFNESS, Landscape
 from likespec.inference.linear import NewtonSystem
-from likespec.inference.minimum import Minimum, Problem
+from likespec.inference.minimum import ROUGH, Minimum, Problem
 from likespec.likelihood.arrays import Array, Indices
 
 _RESTARTS = 8
@@ -22,7 +22,7 @@ class Tracks:
         self.latest = origins.take(np.arange(len(problem)))
         self._before = self.latest.values.copy()
 
-    def move(self, rows: Indices, values: Array) -> Minimum:
+    def move(self, rows: Indices, values: Array, rough: bool = False) -> Minimum:
         """Refit these tracks with the parameter at `values`."""
         last, before = self.latest.take(rows), self._before[:, rows]
         with np.errstate(all="ignore"):
@@ -31,7 +31,8 @@ class Tracks:
         held = self._problem.take(rows).holding(self._poi, values)
         # Nuisances that one step leaves far behind can make a start impossible; the old point is safer.
         start = np.where(start > 0.5 * last.values, start, np.where(held.lower >= 0, last.values, start))
-        found = required(self._fitter.local(replace(held, start=start, duals=last.duals)))
+        held = replace(held, start=start, duals=last.duals, precision=ROUGH if rough else held.precision)
+        found = required(self._fitter.local(held))
         possible = np.isfinite(found.deviance)
         self._before[:, rows[possible]] = last.values[:, possible]
         self.latest.put(rows[possible], found.take(possible))
@@ -59,10 +60,12 @@ class Tracks:
             if not again.size:
                 break
 
-            def chosen(rows: Indices, at: Array, again: Indices = again) -> tuple[Array, Array]:
-                return curves(again[rows], at)
+            def chosen(rows: Indices, at: Array, rough: bool, again: Indices = again) -> tuple[Array, Array]:
+                return curves(again[rows], at, rough)
 
-            distances[again] = find_crossings(chosen, targets[again], distances[again], limits[again])
+            distances[again] = find_crossings(
+                chosen, targets[again], distances[again], limits[again], near=True
+            )
         return distances
 
 

@@ -1,22 +1,19 @@
 """Records whose arrays all have the batch as their last axis."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from likespec.likelihood.arrays import Indices, Mask
+from likespec.likelihood.arrays import Indices, Mask, indices
 
 
 class Rows:
-    """A mixin for such dataclasses. Attributes that are not arrays hold for every row."""
+    """A mixin for such dataclasses, which may nest. Other attributes hold for every row."""
 
     def take(self, rows: Indices | Mask) -> Self:
-        chosen = np.flatnonzero(rows) if rows.dtype == bool else rows
-        parts = {
-            k: v.take(chosen, axis=-1) if isinstance(v, np.ndarray) else v for k, v in vars(self).items()
-        }
-        return type(self)(**parts)
+        chosen = np.flatnonzero(rows) if rows.dtype == bool else indices(rows)
+        return type(self)(*(_take(value, chosen) for value in vars(self).values()))
 
     def put(self, rows: Indices | Mask, other: Self) -> None:
         for name, value in vars(self).items():
@@ -27,10 +24,16 @@ class Rows:
     def join(cls, parts: Sequence[Self]) -> Self:
         if len(parts) == 1:
             return parts[0]
-        joined = {
-            name: np.concatenate([getattr(part, name) for part in parts], axis=-1)
-            if isinstance(value, np.ndarray)
-            else value
-            for name, value in vars(parts[0]).items()
-        }
-        return cls(**joined)
+        return cls(*(_join(values) for values in zip(*(vars(part).values() for part in parts), strict=True)))
+
+
+def _take(value: object, rows: Indices) -> object:
+    if isinstance(value, np.ndarray):
+        return value.take(rows, axis=-1)
+    return value.take(rows) if isinstance(value, Rows) else value
+
+
+def _join(values: Sequence[Any]) -> object:
+    if isinstance(values[0], np.ndarray):
+        return np.concatenate(values, axis=-1)
+    return values[0].join(values) if isinstance(values[0], Rows) else values[0]

@@ -6,7 +6,7 @@ import numpy as np
 
 from likespec.inference.linear import NewtonSystem
 from likespec.inference.rows import Rows
-from likespec.likelihood.arrays import Array, Mask
+from likespec.likelihood.arrays import Array, Mask, some
 from likespec.likelihood.curvature import Curvature
 
 _ROUNDS = 7
@@ -29,7 +29,6 @@ class Step(Rows):
 
     move: Array
     slopes: Array  # of the bins
-    size: Array  # the squared length in the model's metric
     residual: Array  # the gradient
 
 
@@ -54,32 +53,31 @@ def bounded_step(
 ) -> Step:
     """Minimise the quadratic model within `box`, by a few rounds of an active-set method."""
     low, high = box
-    pinned = np.where(gradient > 0, low >= 0, high <= 0) | (low == high)
+    pinned = ((gradient > 0) & (low >= 0)) | ((gradient <= 0) & (high <= 0)) | (low == high)
     problem = _Subproblem(gradient, slopes, low, high, padding, pinned, np.zeros(gradient.shape))
     return _settle(curvature, problem, walls, 1)
 
 
 def _settle(curvature: Curvature, problem: _Subproblem, walls: Walls | None, attempt: int) -> Step:
     system = NewtonSystem(curvature, problem.pinned, problem.padding)
-    move, changes = system.step(problem.gradient, problem.targets)
+    move, pushes, residual = system.step(problem.gradient, problem.targets)
     inside = np.minimum(np.maximum(move, problem.low), problem.high)
-    residual = system.residual(problem.gradient, move, changes)
-    pushes = curvature.weights * changes
-    size = (curvature.diagonal * move * move).sum(axis=0) + (pushes * changes).sum(axis=0)
-    step = Step(inside, problem.slopes + pushes, size, residual)
+    step = Step(inside, problem.slopes + pushes, residual)
     if attempt == _ROUNDS:
         return step
 
     flipped = inside != move
     if attempt <= _RELEASING_ROUNDS:
-        flipped |= problem.pinned & np.where(residual < 0, move < problem.high, move > problem.low)
+        flipped |= problem.pinned & (
+            ((residual < 0) & (move < problem.high)) | ((residual > 0) & (move > problem.low))
+        )
     changed = flipped.any(axis=0)
     if walls:
-        pressing = walls.empty & (walls.gaps + changes < 0)
+        pressing = walls.empty & (walls.gaps + curvature.jacobian.push(move) < 0)
         if attempt > _RELEASING_ROUNDS:
             pressing |= walls.pressing
         changed |= (pressing != walls.pressing).any(axis=0)
-    if not changed.any():
+    if not some(changed):
         return step
 
     rows = np.flatnonzero(changed)

@@ -17,6 +17,15 @@ class Matrix(Protocol):
     def __matmul__(self, other: Array, /) -> Array: ...
 
 
+def some(mask: Mask) -> bool:
+    """`mask.any()` at a third of the cost, which counts in fits that are made of NumPy's overhead."""
+    return bool(np.count_nonzero(mask))
+
+
+def every(mask: Mask) -> bool:
+    return int(np.count_nonzero(mask)) == int(mask.size)
+
+
 def indices(values: ArrayLike) -> Indices:
     return np.asarray(values, dtype=np.intp)
 
@@ -41,8 +50,8 @@ def constant_matrix(rows: Indices, columns: Indices, values: ArrayLike, shape: t
     from scipy.sparse import coo_array
 
     sparse: Any = coo_array((entries, (rows, columns)), shape=shape)
-    # Compressing the longer side would spend the time on empty rows or columns.
-    matrix: Matrix = sparse.tocsr() if shape[0] <= shape[1] else sparse.tocsc()
+    # Compressing the rows is faster, unless most of them are empty.
+    matrix: Matrix = sparse.tocsr() if shape[0] <= max(shape[1], rows.size // 2) else sparse.tocsc()
     return matrix
 
 
@@ -66,34 +75,52 @@ def square_zeros(size: int, batch: int) -> Array:
 
 def diagonal_of(matrices: Array) -> Array:
     """A writable view of the diagonals of (n, n, batch)."""
-    view: Array = np.einsum("iiz->iz", matrices)
+    view = matrices.diagonal().T
+    view.flags.writeable = True
     return view
+
+
+def _is_stacked(matrices: Array) -> bool:
+    """Whether each matrix of the batch lies whole in memory, as BLAS needs."""
+    return matrices.shape[-1] == 1 or matrices.itemsize in matrices.strides[-3:-1]
+
+
+def stacked(matrices: Array) -> Array:
+    """The same (..., m, n, batch) array, stored matrix by matrix unless the matrices are tiny."""
+    m, n, batch = matrices.shape[-3:]
+    if _is_stacked(matrices) or (batch >= 32 and m * n <= 128):
+        return matrices
+    return batch_last(np.ascontiguousarray(batch_first(matrices)))
 
 
 def matmul(left: Array, right: Array) -> Array:
     """(..., m, k, batch) times (..., k, n, batch)."""
-    m, k, batch = left.shape[-3:]
-    n = right.shape[-2]
+    m, batch = left.shape[-3], left.shape[-1]
     if batch == 1:
         return (left[..., 0] @ right[..., 0])[..., None]
-    # BLAS needs a transposed copy and one call for each row, which only larger products repay.
-    if batch >= 16 and (m * n * k <= 512 or m * n <= 2 * (m + n) + 2 * m * n // max(k, 1)):
-        product: Array = np.einsum("...mkz,...knz->...mnz", left, right)
-        return product
-    return batch_last(_blas_ready(left) @ _blas_ready(right))
+    # A transposed copy costs more than a product with a few rows.
+    if batch < 8 or m > 3:
+        left, right = stacked(left), stacked(right)
+    if _is_stacked(left) or _is_stacked(right):
+        return batch_last(batch_first(left) @ batch_first(right))
+    product: Array = np.einsum("...mkz,...knz->...mnz", left, right)
+    return product
 
 
-def _blas_ready(matrices: Array) -> Array:
-    moved = batch_first(matrices)
-    if moved.itemsize in moved.strides[-2:]:
-        return moved
-    return np.ascontiguousarray(moved)
+def gram(matrices: Array, weights: Array) -> Array:
+    """Aᵀ diag(weights) A, for (k, n, batch) and (k, batch)."""
+    matrices = stacked(matrices)
+    if _is_stacked(matrices):
+        weights = np.asfortranarray(weights)
+    return matmul((matrices * weights[:, None]).swapaxes(0, 1), matrices)
 
 
 def matvec(matrices: Array, vectors: Array) -> Array:
     """(m, n, batch) times (n, batch)."""
     if vectors.shape[-1] == 1:
         return matrices[..., 0] @ vectors
+    if _is_stacked(matrices):
+        return (batch_first(matrices) @ vectors.T[..., None])[..., 0].T
     product: Array = np.einsum("mnz,nz->mz", matrices, vectors)
     return product
 
@@ -103,10 +130,15 @@ def vecmat(vectors: Array, matrices: Array) -> Array:
     return matvec(matrices.swapaxes(0, 1), vectors)
 
 
+def take_matrices(matrices: Array, rows: Indices) -> Array:
+    """Some of the batch, stored in the same way."""
+    return batch_last(batch_first(matrices)[rows]) if _is_stacked(matrices) else matrices.take(rows, axis=-1)
+
+
 def dot(left: Array, right: Array) -> Array:
     """The scalar product of each pair of (n, batch) vectors."""
     if left.shape[-1] == 1:
-        return left[:, 0] @ right
+        return left[:, 0].dot(right)  # type: ignore[no-any-return]
     product: Array = np.einsum("nz,nz->z", left, right)
     return product
 
@@ -114,7 +146,9 @@ def dot(left: Array, right: Array) -> Array:
 def solve(matrices: Array, right: Array) -> Array:
     """Solve (n, n, batch) for (n, m, batch). The matrices are positive definite, up to a scaling of rows."""
     size, _, batch = matrices.shape
-    if size == 1 or (size <= 16 and batch >= 8 * size):
+    if size == 1:
+        return right / matrices
+    if size <= 16 and batch >= 8 * size:
         return _eliminate(matrices, right)
     try:
         solution: Any = np.linalg.solve(batch_first(matrices), batch_first(right))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial.polynomial import polyder
 from numpy.typing import ArrayLike
 
-from likespec.likelihood.arrays import Array
+from likespec.likelihood.arrays import Array, some
 
 
 class Basis(Protocol):
@@ -44,10 +44,13 @@ class Polynomials:
         powers = np.empty((self._powers, *x.shape))
         powers[0] = 1.0
         inside = np.minimum(np.maximum(x, -self._limit), self._limit, out=powers[1])
-        for power in range(2, self._powers):
-            np.multiply(powers[power - 1], inside, out=powers[power])
+        known = 1
+        while known < self._powers - 1:
+            more = min(known, self._powers - 1 - known)
+            np.multiply(powers[1 : more + 1], powers[known], out=powers[known + 1 : known + more + 1])
+            known += more
         result = (self._table @ powers.reshape(self._powers, -1)).reshape(3, self._count, *x.shape)
-        if self._straight:
+        if self._straight and some(inside != x):
             beyond = x - inside
             result[0] += result[1] * beyond
             result[2] *= beyond == 0

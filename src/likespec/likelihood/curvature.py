@@ -8,7 +8,16 @@ from typing import Self
 
 import numpy as np
 
-from likespec.likelihood.arrays import Array, Indices, diagonal_of, matmul, matvec, square_zeros, vecmat
+from likespec.likelihood.arrays import (
+    Array,
+    Indices,
+    diagonal_of,
+    gram,
+    matvec,
+    square_zeros,
+    take_matrices,
+    vecmat,
+)
 from likespec.likelihood.perbin import PerBin
 
 
@@ -21,7 +30,7 @@ class Jacobian:
     per_bin: PerBin
 
     def take(self, rows: Indices) -> Self:
-        return replace(self, shared=self.shared[..., rows], local=self.local.take(rows, axis=-1))
+        return replace(self, shared=take_matrices(self.shared, rows), local=self.local.take(rows, axis=-1))
 
     def push(self, step: Array) -> Array:
         """The change of the yields for a step in the parameters."""
@@ -34,9 +43,16 @@ class Jacobian:
         """The gradient of a function that has these slopes in the yields."""
         return np.concatenate([vecmat(slopes, self.shared), self.local * slopes[self.per_bin.local_rows]])
 
-    def squares(self, weights: Array) -> Array:
-        """The diagonal of Jᵀ diag(weights) J."""
-        return replace(self, shared=self.shared * self.shared, local=self.local * self.local).pull(weights)
+    def squares(self, weights: Array, parameters: Indices) -> Array:
+        """Some entries of the diagonal of Jᵀ diag(weights) J. `parameters` are in rising order."""
+        count = self.shared.shape[1]
+        split = parameters.searchsorted(count)
+        shared = self.shared[:, parameters[:split]]
+        result: Array = (shared * shared * weights[:, None]).sum(axis=0)
+        if split == len(parameters):
+            return result
+        local = parameters[split:] - count
+        return np.concatenate([result, self.local[local] ** 2 * weights[self.per_bin.local_bins[local]]])
 
 
 @dataclass(frozen=True)
@@ -48,9 +64,9 @@ class Couplings:
     pairs: tuple[Indices, Indices, Array] | None = None  # local parameters of one cell, each pair once
 
     def take(self, rows: Indices) -> Self:
-        cross = None if self.cross is None else self.cross[..., rows]
+        cross = None if self.cross is None else take_matrices(self.cross, rows)
         pairs = self.pairs and (*self.pairs[:2], self.pairs[2][..., rows])
-        return replace(self, shared=self.shared[..., rows], cross=cross, pairs=pairs)
+        return replace(self, shared=take_matrices(self.shared, rows), cross=cross, pairs=pairs)
 
 
 @dataclass(frozen=True)
@@ -71,8 +87,7 @@ class Curvature:
         )
 
     def shared_block(self) -> Array:
-        shared = self.jacobian.shared
-        block = matmul(shared.swapaxes(0, 1) * self.weights, shared)
+        block = gram(self.jacobian.shared, self.weights)
         if self.couplings:
             block += self.couplings.shared
         diagonal_of(block)[...] += self.diagonal[: len(block)]

@@ -102,7 +102,8 @@ class TwoSidedNormal(Distribution):
     def sample(self, mean: Array, rng: np.random.Generator) -> Array:
         mean_is_above = rng.random(mean.shape) < self.sigma_up / (self.sigma_down + self.sigma_up)
         width = np.where(mean_is_above, -self.sigma_up, self.sigma_down)
-        return mean + width * np.abs(rng.standard_normal(mean.shape))
+        drawn: Array = mean + width * np.abs(rng.standard_normal(mean.shape))
+        return drawn
 
 
 @dataclass(frozen=True)

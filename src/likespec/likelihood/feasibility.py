@@ -13,7 +13,7 @@ def check_data(likelihood: Likelihood) -> None:
     if not (term := likelihood.counts):
         return
     parameters, observed = likelihood.parameters, likelihood.data[term.measured]
-    nominal = likelihood.expected()[term.means]
+    nominal = likelihood.nominal_yields[term.means]
     suspect = (nominal < 0) | ((nominal == 0) & (observed > 0))
     if not suspect.any():
         return

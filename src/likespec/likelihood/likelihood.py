@@ -53,6 +53,21 @@ class Likelihood:
         return tuple(term for term in self.terms if term.means[0] >= self.bins)
 
     @cached_property
+    def without_own_curvature(self) -> Indices:
+        """The parameters that have no constraint, or only one that they share with others."""
+        alone = (term.means - self.bins for term in self.constraints if term.distribution.precision is None)
+        return np.setdiff1d(np.arange(len(self.parameters)), np.concatenate([indices([]), *alone]))
+
+    @cached_property
+    def nominal_yields(self) -> Array:
+        return self.expected()
+
+    @cached_property
+    def data_constant(self) -> float:
+        """`constant` of the model's own data."""
+        return float(self.constant(self.complete_data()[:, None])[0])
+
+    @cached_property
     def used_bins(self) -> Mask:
         """The bins that are not masked."""
         return np.isin(np.arange(self.bins), np.concatenate([indices([]), *(t.means for t in self.terms)]))
@@ -109,6 +124,8 @@ class Likelihood:
         """Pseudo-data, auxiliary ones included: `size` sets at one point, or one set at each point."""
         means, batched = self._means(values)
         if size is not None:
+            if batched:
+                raise InputError("give either a batch of parameter values or a size, not both")
             means, batched = np.broadcast_to(means, (len(means), size)), True
         rng = np.random.default_rng(seed)
         data = np.zeros((len(self.data), means.shape[1]))

@@ -12,7 +12,7 @@ from likespec.likelihood.walls import Counts
 class Objective:
     """-2 ln L of the floating parameters, with exact derivatives.
 
-        Minuit(objective, objective.start)
+        Minuit(objective, *objective.start)
         minimize(objective, objective.start, jac=objective.grad, bounds=objective.bounds)
 
     Where a yield is negative it rises steeply instead of being infinite, which leads a minimiser back.
@@ -43,7 +43,7 @@ class Objective:
 
     def values(self, floating: ArrayLike) -> Array:
         """The vector of all parameters."""
-        values = self._values.copy()
+        values: Array = self._values.copy()
         values[self._floating] = np.ravel(floating)
         return values
 
@@ -52,11 +52,13 @@ class Objective:
 
     @np.errstate(all="ignore")
     def grad(self, *floating: ArrayLike) -> Array:
-        return 2 * self._expand(floating).gradient()[self._floating, 0]
+        gradient: Array = self._expand(floating).gradient()[:, 0]
+        return 2 * gradient[self._floating]
 
     @np.errstate(all="ignore")
     def hess(self, *floating: ArrayLike) -> Array:
-        return 2 * self._expand(floating).curvature().dense()[np.ix_(self._floating, self._floating)][..., 0]
+        matrix: Array = self._expand(floating).curvature().dense()[..., 0]
+        return 2 * matrix[self._floating][:, self._floating]
 
     @np.errstate(all="ignore")
     def _expand(self, floating: tuple[ArrayLike, ...]) -> Expansion:

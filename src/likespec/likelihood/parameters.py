@@ -62,7 +62,7 @@ class Parameters:
             if numbers.ndim > 1 or numbers.size not in (1, found.size):
                 raise InputError(f"parameter {name}: {numbers.size} values for {found.size} components")
             if not np.isfinite(numbers).all():
-                raise InputError(f"parameter {name}: {value} is not a finite number")
+                raise InputError(f"parameter {name}: {numbers} is not a finite number")
             result[found] = numbers
         return result
 

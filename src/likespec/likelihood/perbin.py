@@ -68,7 +68,7 @@ class PerBin:
 
     def factors(self, x: Array) -> Array:
         """(layers, cells, batch)."""
-        return np.concatenate([x, np.ones_like(x[:1])]).take(self.table, axis=0)
+        return np.concatenate([x, np.ones((1, x.shape[1]))]).take(self.table, axis=0)
 
     @staticmethod
     def others(factors: Array, *left_out: int) -> Array:

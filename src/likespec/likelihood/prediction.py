@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from likespec.likelihood.arrays import Array, Selection, matmul, square_zeros
+from likespec.likelihood.arrays import Array, Selection, gram, matmul, selection, square_zeros, stacked
 from likespec.likelihood.curvature import Couplings, Jacobian
 from likespec.likelihood.layout import Layout
 from likespec.likelihood.perbin import PerBin
@@ -27,11 +27,11 @@ class Predictor:
     def work_per_row(self) -> int:
         """Roughly how many numbers the derivatives at one point hold."""
         layout = self.layout
-        return layout.cells + layout.bins * self.shared + layout.samples * len(self.rates.parameters)
+        return layout.cells + layout.bins * self.shared + layout.samples * len(self.rates.parameters) // 2
 
 
 def _without_stand_ins(yields: Array) -> Array:
-    return np.where(np.abs(yields) < 1e20 * ALMOST_ZERO, 0.0, yields)
+    return yields * (np.abs(yields) > 1e20 * ALMOST_ZERO) + 0.0
 
 
 def _add_block(matrices: Array, rows: Selection, columns: Selection, block: Array) -> None:
@@ -78,7 +78,7 @@ class Prediction:
         count = per_bin.locals
         if len(slots) > count:
             shared[per_bin.slot_bin[count:], per_bin.slot_parameter[count:]] += slots[count:]
-        return Jacobian(shared, slots[:count], per_bin)
+        return Jacobian(stacked(shared), slots[:count], per_bin)
 
     def bend(self, slopes: Array) -> Array:
         """The main part of the diagonal of `couplings`: a cheap guide for a minimiser."""
@@ -115,15 +115,20 @@ class Prediction:
     def changes(self, targets: Array) -> Array:
         """About how the yields change if one rate or template parameter alone moves to its target.
 
-        Shaped like the shared part of the Jacobian. It leaves out the product of the two changes of a
-        parameter that has both effects on one sample.
+        Shaped like the shared part of the Jacobian.
         """
-        predictor = self._predictor
-        result = np.zeros((predictor.layout.bins, predictor.shared, targets.shape[1]))
-        if predictor.templates.shifts:
-            result[:, predictor.templates.columns] = self._templates.changes(self._multipliers, targets)
-        if predictor.rates.blocks:
-            result[:, predictor.rates.columns] += self._mix(self._cells, self._rates.changes(targets))
+        rates, templates, layout = self._predictor.rates, self._predictor.templates, self._predictor.layout
+        result = np.zeros((layout.bins, self._predictor.shared, targets.shape[1]))
+        of_rates = self._rates.changes(targets) if rates.blocks else None
+        if templates.shifts:
+            both, in_rates, in_templates = np.intersect1d(rates.parameters, templates.parameters, True, True)
+            aligned = None
+            if of_rates is not None and both.size:
+                aligned = np.zeros((layout.samples, len(templates.parameters), targets.shape[1]))
+                aligned[:, selection(in_templates)] = of_rates[:, selection(in_rates)]
+            result[:, templates.columns] = self._templates.changes(self._multipliers, targets, aligned)
+        if of_rates is not None:
+            result[:, rates.columns] += self._mix(self._cells, of_rates)
         return result
 
     def _mix(self, weights: Array, vectors: Array) -> Array:
@@ -210,6 +215,6 @@ class Prediction:
         relative, gradient = self._rates.slopes, self._pooled_gradient
         return (
             self._rates.curvature(by_sample)
-            + matmul(relative.swapaxes(0, 1) * by_sample, relative)
-            - matmul(gradient.swapaxes(0, 1) * (by_bin * self._inverse_pooled_errors), gradient)
+            + gram(relative, by_sample)
+            - gram(gradient, by_bin * self._inverse_pooled_errors)
         )

@@ -11,7 +11,17 @@ from typing import Protocol
 
 import numpy as np
 
-from likespec.likelihood.arrays import Array, Indices, diagonal_of, matmul, selection
+from likespec.likelihood.arrays import (
+    Array,
+    Indices,
+    Matrix,
+    constant_matrix,
+    diagonal_of,
+    gram,
+    selection,
+    some,
+    summing_matrix,
+)
 from likespec.likelihood.bases import Basis
 
 ALMOST_ZERO = 1e-60
@@ -20,16 +30,16 @@ ALMOST_ZERO = 1e-60
 
 @dataclass
 class Factors:
-    """One block's factors at a batch of points. Its functions give (parameters, samples, batch) arrays."""
+    """One block at a batch of points. Each factor is value * exp(exponent); arrays are (factors, batch)."""
 
-    product: Array
-    values: Callable[[], Array]
+    values: Array
+    exponents: Array | None
     slopes: Callable[[], Array]
-    bends: Callable[[], Array] | None
+    bends: Callable[[], Array]
 
 
 class FactorBlock(Protocol):
-    """Factors of one functional form, for each of some distinct parameters and every sample."""
+    """Distinct factors of one functional form. `parameters` holds the parameter of each."""
 
     parameters: Indices
 
@@ -39,103 +49,136 @@ class FactorBlock(Protocol):
 class Scales:
     """Factors that are the parameters themselves."""
 
-    def __init__(self, parameters: Indices, applies: Array) -> None:
+    def __init__(self, parameters: Indices) -> None:
         self.parameters = parameters
-        self._applies = applies[..., None]
-        # Each sample's few parameters, padded with a row of ones.
-        ranked = np.argsort(-applies, axis=0, kind="stable")[: int(applies.sum(axis=0).max())]
-        self._rows = np.where(np.take_along_axis(applies, ranked, axis=0) > 0, ranked, len(parameters))
+        self._rows = selection(parameters)
 
     def __call__(self, x: Array) -> Factors:
-        padded = np.ones((len(x) + 1, x.shape[1]))
-        padded[:-1] = np.where(np.abs(x) < ALMOST_ZERO, ALMOST_ZERO, x)
-        safe = padded[:-1, None]
-        return Factors(
-            padded.take(self._rows, axis=0).prod(axis=0),
-            lambda: np.where(self._applies > 0, safe, 1.0),
-            lambda: self._applies * (1 / safe),
-            None,
-        )
+        values = x[self._rows] + ALMOST_ZERO
+        return Factors(values, None, lambda: 1 / values, lambda: np.zeros(values.shape))
 
 
-class LinearFactors:
-    """Factors that are linear in a basis whose first function is 1.
-
-    `tails`, shaped (2, parameters, samples), are the logarithmic slopes with which they go on below -1 and
-    above +1. The basis must then hold its values and derivatives there, and match those of the tails.
-    """
-
-    def __init__(self, parameters: Indices, basis: Basis, weights: Array, tails: Array | None = None) -> None:
-        self.parameters = parameters
-        self._basis = basis
-        self._weights = weights
-        self._tails = tails
-        self._tail_matrix = None if tails is None else tails.reshape(-1, tails.shape[-1]).T.copy()
-
-    def __call__(self, x: Array) -> Factors:
-        basis = self._basis(x).swapaxes(1, 2)
-        inner = self._weights @ basis[0]
-        product = inner.prod(axis=0)
-        if not product.all():
-            inner[inner == 0] = ALMOST_ZERO
-            product = inner.prod(axis=0)
-        beyond = None
-        if self._tail_matrix is not None:
-            beyond = np.maximum(np.concatenate([-1 - x, x - 1]), 0.0)
-            product *= np.exp(self._tail_matrix @ beyond)
-
-        def values() -> Array:
-            if beyond is None or self._tails is None:
-                return inner
-            sides = beyond.reshape(2, *x.shape).swapaxes(0, 1)
-            result: Array = inner * np.exp(self._tails.transpose(1, 2, 0) @ sides)
-            return result
-
-        def relative(order: int) -> Array:
-            derivative: Array = self._weights @ basis[order]
-            derivative /= inner
-            return derivative
-
-        return Factors(product, values, lambda: relative(1), lambda: relative(2))
-
-
-class ExponentialFactors:
-    """Factors whose logarithms are linear in a basis."""
+class _Weighted:
+    """Factors made from weighted sums of a basis. `weights` is (functions, factors)."""
 
     def __init__(self, parameters: Indices, basis: Basis, weights: Array) -> None:
         self.parameters = parameters
-        self._basis = basis
-        self._weights = weights
-        self._matrix = weights.transpose(1, 2, 0).reshape(weights.shape[1], -1)
+        own, self._positions = np.unique(parameters, return_inverse=True)
+        self._rows, self._width, self._basis = selection(own), len(own), basis
+        self._matrix = self._as_matrix(weights)
+
+    def _as_matrix(self, weights: Array) -> Matrix:
+        factor, function = np.nonzero(weights.T)
+        columns = function * self._width + self._positions[factor]
+        shape = (weights.shape[1], len(weights) * self._width)
+        return constant_matrix(factor, columns, weights[function, factor], shape)
+
+    def _sums(self, x: Array) -> Callable[[int], Array]:
+        """The weighted sums, or their derivatives of some order."""
+        basis = self._basis(x[self._rows]).reshape(3, -1, x.shape[1])
+        return lambda order: self._matrix @ basis[order]
+
+
+class LinearFactors(_Weighted):
+    """Factors that are the weighted sums.
+
+    `tails`, shaped (2, factors), are the logarithmic slopes with which they go on below -1 and above +1.
+    The basis must then hold its values and derivatives there, and match those of the tails.
+    """
+
+    def __init__(self, parameters: Indices, basis: Basis, weights: Array, tails: Array | None = None) -> None:
+        super().__init__(parameters, basis, weights)
+        self._tails = None if tails is None else self._as_matrix(tails)
 
     def __call__(self, x: Array) -> Factors:
-        basis = self._basis(x)
-        product = np.exp(self._matrix @ basis[0].reshape(-1, x.shape[1]))
+        sums = self._sums(x)
+        values, exponents = sums(0), None
+        if some(values == 0):
+            values[values == 0] = ALMOST_ZERO
+        own = x[self._rows]
+        if self._tails is not None and some(np.abs(own) > 1):
+            exponents = self._tails @ np.maximum(np.concatenate([-1 - own, own - 1]), 0.0)
 
-        def logarithm(order: int) -> Array:
-            result: Array = self._weights @ basis[order].swapaxes(0, 1)
-            return result
+        def relative(order: int) -> Array:
+            derivative = sums(order)
+            derivative /= values
+            return derivative
 
-        return Factors(
-            product,
-            lambda: np.exp(logarithm(0)),
-            lambda: logarithm(1),
-            lambda: logarithm(1) ** 2 + logarithm(2),
-        )
+        return Factors(values, exponents, lambda: relative(1), lambda: relative(2))
+
+
+class ExponentialFactors(_Weighted):
+    """Factors whose logarithms are the weighted sums."""
+
+    def __call__(self, x: Array) -> Factors:
+        sums = self._sums(x)
+        exponents = sums(0)
+        return Factors(np.ones(exponents.shape), exponents, lambda: sums(1), lambda: sums(1) ** 2 + sums(2))
+
+
+Uses = tuple[Indices, Indices]
+"""Which of a block's factors multiplies which sample."""
+
+
+class _Block:
+    """A block with the constant matrices that carry its factors to samples and parameters."""
+
+    def __init__(self, factors: FactorBlock, uses: Uses, columns: Indices, samples: int) -> None:
+        self.factors = factors
+        which, self.owners = uses
+        count, places = len(factors.parameters), np.searchsorted(columns, factors.parameters)
+        self.entries = self.owners * len(columns) + places[which]
+        self.which = which
+        self.to_samples = constant_matrix(self.owners, which, 1.0, (samples, count))
+        self.from_samples = constant_matrix(which, self.owners, 1.0, (count, samples))
+        self.to_columns = summing_matrix(places, len(columns))
 
 
 class Rates:
-    """The product of all blocks' factors, for each sample. `columns` are the parameters it depends on."""
+    """The product of its factors, for each sample. `columns` are the parameters that they depend on."""
 
-    def __init__(self, blocks: Sequence[FactorBlock], samples: int) -> None:
-        self.blocks = blocks
+    def __init__(self, blocks: Sequence[tuple[FactorBlock, Uses]], samples: int) -> None:
+        nothing = np.zeros(0, np.intp)
         self.samples = samples
-        listed = np.concatenate([np.zeros(0, np.intp), *(block.parameters for block in blocks)])
-        self.parameters = np.unique(listed)
+        self.parameters = np.unique(np.concatenate([nothing, *(factors.parameters for factors, _ in blocks)]))
         self.columns = selection(self.parameters)
-        self.overlapping = listed.size > self.parameters.size
-        self.inputs = [selection(block.parameters) for block in blocks]
-        self.places = [selection(np.searchsorted(self.parameters, block.parameters)) for block in blocks]
+        self.blocks = [_Block(factors, uses, self.parameters, samples) for factors, uses in blocks]
+        starts = np.cumsum([0, *(len(block.factors.parameters) for block in self.blocks)])
+        self.size = int(starts[-1])
+        which = np.concatenate(
+            [nothing, *(b.which + start for b, start in zip(self.blocks, starts, strict=False))]
+        )
+        owners = np.concatenate([nothing, *(block.owners for block in self.blocks)])
+        entries = np.concatenate([nothing, *(block.entries for block in self.blocks)])
+        self.spread = constant_matrix(entries, which, 1.0, (samples * len(self.parameters), self.size))
+
+        # Every sample's run of factors starts with a 1, stored after the others, so that none is empty.
+        padded = np.concatenate([np.arange(samples), owners])
+        order = np.argsort(padded, kind="stable")
+        self.runs = np.concatenate([np.full(samples, self.size), which])[order]
+        self.run_starts = np.flatnonzero(order < samples)
+
+        # Two factors of one parameter on one sample add a product of slopes to its second derivative.
+        order = np.argsort(entries, kind="stable")
+        entries, which, gap = entries[order], which[order], 1
+        self.twins: list[tuple[Indices, Indices, Indices, Indices]] = []
+        while (same := np.flatnonzero(entries[gap:] == entries[:-gap])).size:
+            self.twins.append(
+                (which[same], which[same + gap], *np.divmod(entries[same], len(self.parameters)))
+            )
+            gap += 1
+
+    def steepest(self, size: int) -> Array:
+        """For each of all `size` parameters, the largest |ln factor| that it gives at ±1."""
+        result, ends = np.zeros(size), np.tile([-1.0, 1.0], (size, 1))
+        for block in self.blocks:
+            if not isinstance(block.factors, Scales):
+                factors = block.factors(ends)
+                logarithms = np.log(np.abs(factors.values)) + (
+                    0.0 if factors.exponents is None else factors.exponents
+                )
+                np.maximum.at(result, block.factors.parameters, np.abs(logarithms).max(axis=1))
+        return result
 
 
 class RatesAt:
@@ -143,56 +186,50 @@ class RatesAt:
 
     def __init__(self, rates: Rates, x: Array) -> None:
         self._rates = rates
-        self._factors = [block(x[rows]) for block, rows in zip(rates.blocks, rates.inputs, strict=True)]
-        self._shape = (len(rates.parameters), rates.samples, x.shape[1])
-        self.value = self._factors[0].product if self._factors else np.ones(self._shape[1:])
-        for factors in self._factors[1:]:
-            self.value = self.value * factors.product
+        self._factors = [block.factors(x) for block in rates.blocks]
+        self._shape = (rates.samples, len(rates.parameters), x.shape[1])
+        values = np.concatenate([*(factors.values for factors in self._factors), np.ones((1, x.shape[1]))])
+        self.value: Array = np.multiply.reduceat(values.take(rates.runs, axis=0), rates.run_starts)
+        for block, factors in zip(rates.blocks, self._factors, strict=True):
+            if factors.exponents is not None:
+                self.value *= np.exp(block.to_samples @ factors.exponents)
 
     @cached_property
-    def _first_order(self) -> tuple[Array, Array | None]:
-        """The slopes, and the bends that arise where one parameter has factors in several blocks."""
-        blocks = zip(self._factors, self._rates.places, strict=True)
-        if not self._rates.overlapping:
-            slopes = np.empty(self._shape)
-            for factors, place in blocks:
-                slopes[place] = factors.slopes()
-            return slopes, None
-        slopes, shared = np.zeros(self._shape), np.zeros(self._shape)
-        for factors, place in blocks:
-            own = factors.slopes()
-            shared[place] += 2 * slopes[place] * own
-            slopes[place] += own
-        return slopes, shared
+    def _factor_slopes(self) -> Array:
+        return np.concatenate([self.value[:0], *(factors.slopes() for factors in self._factors)])
 
-    @property
+    @cached_property
     def slopes(self) -> Array:
         """The gradient of each rate over the rate: (samples, columns, batch)."""
-        return self._first_order[0].swapaxes(0, 1)
+        return (self._rates.spread @ self._factor_slopes).reshape(self._shape)
 
     def bend(self, weights: Array) -> Array:
         """The diagonal of `curvature`."""
-        shared = self._first_order[1]
-        total = np.zeros(self._shape[::2]) if shared is None else np.einsum("psz,sz->pz", shared, weights)
-        for factors, place in zip(self._factors, self._rates.places, strict=True):
-            if factors.bends:
-                total[place] += np.einsum("psz,sz->pz", factors.bends(), weights)
+        total = np.zeros(self._shape[1:])
+        for block, factors in zip(self._rates.blocks, self._factors, strict=True):
+            if not isinstance(block.factors, Scales):
+                bends = factors.bends()
+                bends *= block.from_samples @ weights
+                total += block.to_columns @ bends
+        for first, second, samples, columns in self._rates.twins:
+            np.add.at(
+                total,
+                columns,
+                2 * weights[samples] * self._factor_slopes[first] * self._factor_slopes[second],
+            )
         return total
 
     def curvature(self, weights: Array) -> Array:
         """The sum over samples of weight times Hessian over rate."""
-        slopes = self._first_order[0]
-        result = matmul(slopes * weights, slopes.swapaxes(0, 1))
+        result = gram(self.slopes, weights)
         diagonal_of(result)[...] = self.bend(weights)
         return result
 
     def changes(self, targets: Array) -> Array:
         """Each rate's relative change if one parameter alone moves to its target; shaped like `slopes`."""
-        ratios = np.ones(self._shape)
-        rates = self._rates
-        for block, now, rows, place in zip(
-            rates.blocks, self._factors, rates.inputs, rates.places, strict=True
-        ):
-            ratios[place] *= block(targets[rows]).values() / now.values()
-        ratios -= 1
-        return ratios.swapaxes(0, 1)
+        ratios = []
+        for block, now in zip(self._rates.blocks, self._factors, strict=True):
+            then = block.factors(targets)
+            exponents = [0.0 if side.exponents is None else side.exponents for side in (then, now)]
+            ratios.append(then.values / now.values * np.exp(exponents[0] - exponents[1]) - 1)
+        return (self._rates.spread @ np.concatenate(ratios)).reshape(self._shape)

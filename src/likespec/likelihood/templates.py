@@ -14,6 +14,7 @@ from likespec.likelihood.arrays import (
     Matrix,
     constant_matrix,
     diagonal_of,
+    gram,
     matmul,
     selection,
     square_zeros,
@@ -65,16 +66,32 @@ class _Shifts:
         """Sum weight times shift over the cells of each group, or of all: (functions, groups, n, batch)."""
         if grouping not in self._grouped:
             layout = self._layout
-            groups, count = {
+            options: dict[Grouping | None, tuple[Indices | int, int]] = {
                 "bins": (layout.bin_of[self._cells], layout.bins),
                 "samples": (layout.sample_of[self._cells], layout.samples),
                 "cells": (self._cells, layout.cells),
                 None: (0, 1),
-            }[grouping]
+            }
+            groups, count = options[grouping]
             rows = (self._function * count + groups) * self._width + self._positions
             shape = (self._functions * count * self._width, layout.cells)
             self._grouped[grouping] = constant_matrix(rows, self._cells, self._weights, shape)
         return (self._grouped[grouping] @ weights).reshape(self._functions, -1, self._width, weights.shape[1])
+
+    def through_rates(self, weights: Array, moves: Array, rates: Array) -> Array:
+        """By bin, the product of each parameter's shift and its large rate changes on one sample."""
+        layout, samples = self._layout, self._layout.sample_of[self._cells]
+        large = np.abs(rates[..., 0]) + np.abs(rates[..., -1]) > 0.8
+        chosen = np.flatnonzero(large[samples, self._positions])
+        cells, positions = self._cells[chosen], self._positions[chosen]
+        products = (
+            weights[cells] * moves[self._function[chosen], positions] * rates[samples[chosen], positions]
+        )
+        places = layout.bin_of[cells] * self._width + positions
+        summing = constant_matrix(
+            places, np.arange(len(chosen)), self._weights[chosen], (layout.bins * self._width, len(chosen))
+        )
+        return (summing @ products).reshape(layout.bins, *moves.shape[1:])
 
 
 class Templates:
@@ -121,11 +138,18 @@ class TemplatesAt:
         diagonal_of(result)[...] = self.bend(weights)
         return result
 
-    def changes(self, weights: Array, targets: Array) -> Array:
-        """Like `gradient` by bin, for the finite move of one parameter alone to its target."""
+    def changes(self, weights: Array, targets: Array, rates: Array | None) -> Array:
+        """Like `gradient` by bin, for the finite move of one parameter alone to its target.
+
+        `rates` (samples, columns, batch) are the relative changes of the weights under the same moves.
+        """
         blocks = zip(self._templates.shifts, self._bases, strict=True)
         moves = [shifts.basis(targets[shifts.inputs])[0] - now[0] for shifts, now in blocks]
-        return self._sum(weights, "bins", moves)
+        result = self._sum(weights, "bins", moves)
+        for shifts, move in zip(self._templates.shifts, moves, strict=True):
+            if rates is not None:
+                result[:, shifts.place] += shifts.through_rates(weights, move, rates[:, shifts.place])
+        return result
 
     def _sum(self, weights: Array, grouping: Grouping | None, functions: list[Array]) -> Array:
         blocks = self._templates.shifts
@@ -180,14 +204,14 @@ class TransformedTemplatesAt(TemplatesAt):
         result = super().curvature(weights)
         if self._second is not None:
             cells = super().gradient(np.ones_like(weights), "cells")
-            result += matmul(cells.swapaxes(0, 1) * (self._weights_of_u(weights) * self._second), cells)
+            result += gram(cells, self._weights_of_u(weights) * self._second)
         half = matmul(self._sum_slopes.swapaxes(0, 1), self.gradient(weights, "samples"))
         result -= half + half.swapaxes(0, 1)
         return result
 
-    def changes(self, weights: Array, targets: Array) -> Array:
+    def changes(self, weights: Array, targets: Array, rates: Array | None) -> Array:
         """To first order in the transform, and without the renormalisation."""
-        return super().changes(weights * self._scale * self._slope, targets)
+        return super().changes(weights * self._scale * self._slope, targets, rates)
 
     def _weights_of_u(self, weights: Array) -> Array:
         """The derivative of the weighted sum of t by each u."""

@@ -66,7 +66,7 @@ class Expansion:
         return self.prediction.jacobian.pull(self.bin_slopes) + self.parameter_slopes
 
     def curvature(self, slopes: Array | None = None) -> Curvature:
-        """The exact Hessian. `slopes` replace those of the bins as the weights of the yields' own Hessians."""
+        """The exact Hessian. `slopes` replace the bins' own as the weights of the yields' Hessians."""
         couplings = self.prediction.couplings(self.bin_slopes if slopes is None else slopes)
         return self._assembled(self.parameter_weights, couplings)
 

@@ -7,7 +7,7 @@ positive values, on a plateau above all that the logarithm can reach.
 
 import numpy as np
 
-from likespec.likelihood.arrays import Array, Mask
+from likespec.likelihood.arrays import Array, Mask, every, some
 
 _PLATEAU = 750.0
 
@@ -19,10 +19,10 @@ class Counts:
         self.yields = yields
         self.stiffness = stiffness
         self.empty: Mask = observed == 0
-        self.has_empty = bool(self.empty.any())
+        self.has_empty = some(self.empty)
         positive = yields > 0
         self.regular: Mask = positive & ~self.empty
-        self.all_regular = not self.has_empty and bool(positive.all())
+        self.all_regular = not self.has_empty and every(positive)
         ratio = yields / observed
         if not self.all_regular:
             ratio = np.where(self.regular, ratio, 1.0)

@@ -1,6 +1,7 @@
 """The maximum of the likelihood, with errors and correlations."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -8,14 +9,14 @@ from pydantic import Field
 from likespec.context import Context
 from likespec.errors import ComputationError, InputError
 from likespec.hooks import Recipe
-from likespec.inference.covariance import Covariance, at_bounds, covariance
+from likespec.inference.covariance import Covariance, at_bounds, at_walls, covariance
 from likespec.inference.fitter import Fitter
 from likespec.inference.hypotheses import IMPOSSIBLE
 from likespec.inference.minimum import Minimum, Problem
 from likespec.likelihood.arrays import Mask
 from likespec.likelihood.parameters import Parameters
 from likespec.recipes.options import Options
-from likespec.results.fit import Correlations, Estimate, FitResult, OtherMinimum
+from likespec.results.fit import Correlations, FitResult, OtherMinimum
 
 _ALL_CORRELATIONS = 1000  # parameters; beyond it the per-bin ones are left out
 _ESCAPES = 5
@@ -37,7 +38,7 @@ def fit(options: FitOptions, context: Context) -> FitResult:
     on_bound = at_bounds(problem, minimum)[:, 0]
     result = FitResult(
         method=options.minimizer,
-        twice_nll=2 * (minimum.deviance[0] + model.constant(problem.data)[0]),
+        twice_nll=2 * (minimum.deviance[0] + model.data_constant),
         converged=bool(minimum.converged[0]) and (errors is None or errors.downhill is None),
         iterations=int(minimum.iterations[0]),
         parameters=_estimates(parameters, minimum, errors, on_bound),
@@ -56,6 +57,8 @@ def fit(options: FitOptions, context: Context) -> FitResult:
         context.warn("the fit did not converge: the numbers show where it stopped and are not a result")
     if result.at_bound:
         context.warn(f"at a bound, where an error is no interval (use 'profile'): {_some(result.at_bound)}")
+    if walls := [model.place_of(int(index)) for index in np.flatnonzero(at_walls(model, problem, minimum))]:
+        context.warn(f"a yield is held at 0, where an error is no interval (use 'profile'): {_some(walls)}")
     if result.undetermined:
         names = list(dict.fromkeys(name for direction in result.undetermined for name in direction))
         context.warn(f"the data do not determine {_some(names)}")
@@ -63,7 +66,7 @@ def fit(options: FitOptions, context: Context) -> FitResult:
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+    return "; ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
 
 
 def _covariance_off_saddles(fitter: Fitter, problem: Problem, minimum: Minimum) -> Covariance:
@@ -79,22 +82,21 @@ def _covariance_off_saddles(fitter: Fitter, problem: Problem, minimum: Minimum) 
     return covariance(fitter.likelihood, problem, minimum)
 
 
-def _estimates(
-    parameters: Parameters, minimum: Minimum, errors: Covariance | None, on_bound: Mask
-) -> dict[str, Estimate]:
+def _estimates(parameters: Parameters, minimum: Minimum, errors: Covariance | None, on_bound: Mask) -> Any:
+    """As plain data, which pydantic turns into records much faster than a loop could."""
     sizes = np.where(parameters.fixed, 0.0, np.nan)
     if errors and errors.downhill is None:
         np.sqrt(errors.variances, out=sizes, where=errors.determined)
     values, fixed, bounded = minimum.values[:, 0].tolist(), parameters.fixed.tolist(), on_bound.tolist()
     known = np.where(np.isfinite(sizes), sizes, None).tolist()  # type: ignore[call-overload]
     return {
-        parameters.names[i]: Estimate(
-            value=values[i] + 0.0,
-            error=known[i],
-            fixed=fixed[i],
-            at_bound=bounded[i],
-            group=parameters.groups[i],
-        )
+        parameters.names[i]: {
+            "value": values[i] + 0.0,
+            "error": known[i],
+            "fixed": fixed[i],
+            "at_bound": bounded[i],
+            "group": parameters.groups[i],
+        }
         for i in parameters.document_order.tolist()
     }
 

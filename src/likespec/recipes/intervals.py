@@ -21,6 +21,10 @@ def interval_of(context: Context, lower: float, upper: float, cl: float) -> Inte
         if open_sides
         else None,
     )
+    if upper < parameters.lower[poi]:
+        context.warn(
+            f"every allowed value of {name} is excluded: its lower bound is {parameters.lower[poi]:g}"
+        )
     if interval.upper_at_bound:
         context.warn(
             f"the interval ends at the upper bound of {name}, {upper:g}, which the data do not exclude"

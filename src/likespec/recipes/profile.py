@@ -34,12 +34,11 @@ def profile(options: ProfileOptions, context: Context) -> ProfileResult:
         if ((values > ends[0]) & (values < ends[1]) & (rises > rise + 1e-4)).any():
             context.warn("the interval spans a gap between two minima, in which values are excluded")
         scan = Scan(values=values.tolist(), delta_twice_nll=[finite(max(value, 0.0)) for value in rises])
-    constant = context.model.constant(context.model.data[:, None])[0]
     return ProfileResult(
         method="profile likelihood, asymptotic",
         value=likelihood.best.values[poi, 0],
         interval=interval_of(context, ends[0], ends[1], options.cl),
-        twice_nll=2 * (likelihood.best.deviance[0] + constant),
+        twice_nll=2 * (likelihood.best.deviance[0] + context.model.data_constant),
         scan=scan,
     )
 

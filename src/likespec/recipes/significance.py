@@ -34,7 +34,9 @@ def significance(options: SignificanceOptions, context: Context) -> Significance
         z_expected=finite(z_expected),
         p_expected=math.erfc(z_expected / math.sqrt(2)) / 2,
         signal=signal,
-        reason="a bin with events has no background" if math.isinf(z + z_expected) else None,
+        reason="the background alone cannot give a bin the yield that its data need"
+        if math.isinf(z + z_expected)
+        else None,
     )
 
 
