@@ -1,6 +1,7 @@
 """The models that are timed, and the checks of answers against their references."""
 
 import json
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,8 +21,8 @@ class Case:
 
     @property
     def bracket(self) -> tuple[float, float]:
-        """A tight range around all six limits. Peers are told it; likespec is not."""
-        return 0.8 * min(self.limits), 1.25 * max(self.limits)
+        """Whole decades around all six limits. Peers need a range; likespec is told none."""
+        return 10 ** math.floor(math.log10(min(self.limits))), 10 ** math.ceil(math.log10(max(self.limits)))
 
     def is_deeper(self, twice_nll: float) -> bool:
         return twice_nll < self.reference["twice_nll"] - self.reference["nll_tolerance"]
@@ -51,12 +52,14 @@ def check_size(case: Case, answer: dict) -> Verdict:
 
 def check_minimum(case: Case, answer: dict) -> Verdict:
     excess = answer["twice_nll"] - case.reference["twice_nll"]
-    tolerance = max(case.reference["nll_tolerance"], 1e-2)
+    tolerance = max(case.reference["nll_tolerance"], 1e-3)
+    if answer.get("lowest_yield", 0.0) < -1e-6:
+        return False, f"-2 ln L is off by {excess:+.3g}, with a yield of {answer['lowest_yield']:.3g}"
     return excess <= tolerance, "" if abs(excess) <= tolerance else f"-2 ln L is off by {excess:+.3g}"
 
 
 def check_limits(case: Case, answer: dict) -> Verdict:
-    tolerance = max(case.reference["tolerance"], 0.01)
+    tolerance = max(case.reference["tolerance"], 0.005)
 
     def misses(limits: list[float | None]) -> list[float]:
         offsets = [abs((found or 0.0) / right - 1) for found, right in zip(limits, case.limits, strict=True)]

@@ -37,7 +37,7 @@ def limits(data, model, low: float, high: float) -> list[float]:
     def root(curve: int) -> float:
         above = min((mu for mu in known if excess(mu, curve) < 0), default=high)
         below = max((mu for mu in known if mu < above), default=low)
-        return brentq(excess, below, above, args=(curve,), rtol=0.01)
+        return brentq(excess, below, above, args=(curve,), rtol=0.002)
 
     return [root(curve) for curve in range(6)]
 

@@ -21,7 +21,7 @@ TOOLS = {
 class Task(NamedTuple):
     call: Callable[..., Any]  # what is timed
     read: Callable[[Any], dict]  # its result as an answer to check
-    settings: Sequence[dict] = ({},)  # keywords of `call`, the fastest first; the first right one counts
+    settings: Sequence[dict] = ({},)  # keywords of `call`, the first right one counts
 
 
 def adapter_for(tool: str, case: Case) -> Any:

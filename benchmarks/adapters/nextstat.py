@@ -8,7 +8,7 @@ from cases import Case
 
 from adapters import Task, output_of
 
-_TOLERANCES = [{"tol": tol} for tol in (1e-2, 1e-3, 1e-4, 1e-6, 1e-9)]  # 1e-6 is the default
+_TOLERANCES = [{"tol": tol} for tol in (1e-6, 1e-9)]  # the default first
 
 
 class Adapter:
@@ -47,10 +47,13 @@ class Adapter:
         model = self._model
         return Task(
             lambda **setting: getattr(nextstat.MaximumLikelihoodEstimator(**setting), method)(model),
-            lambda result: {"twice_nll": result.twice_nll},
+            lambda result: {
+                "twice_nll": result.twice_nll,
+                "lowest_yield": min(model.expected_data(result.parameters, include_auxdata=False)),
+            },
             _TOLERANCES,
         )
 
     def _search(self) -> dict[str, float]:
         low, high = self._case.bracket
-        return {"lo": low, "hi": high, "rtol": 0.01 * min(1.0, *self._case.limits)}  # Absolute below 1.
+        return {"lo": low, "hi": high, "rtol": 0.002 * min(1.0, *self._case.limits)}  # Absolute below 1.

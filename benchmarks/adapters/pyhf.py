@@ -9,8 +9,8 @@ from cases import Case
 
 from adapters import Task, output_of
 
-_FIT_SETTINGS = [{"tolerance": 1e-3}, {"tolerance": 1e-4}, {"tolerance": 1e-6}, {"method": "L-BFGS-B"}]
-_LIMIT_SETTINGS = [{"tolerance": 1e-4}, {"tolerance": 1e-6}]  # 1e-6 is the default
+_LIMIT_SETTINGS = [{"tolerance": 1e-6}, {"tolerance": 1e-9}]  # the default first
+_FIT_SETTINGS = [*_LIMIT_SETTINGS, {"method": "L-BFGS-B"}]
 _STOP_AT_ONCE = 1e30  # a tolerance with which a fit compiles its function and ends
 
 
