@@ -56,4 +56,4 @@ class Adapter:
 
     def _search(self) -> dict[str, float]:
         low, high = self._case.bracket
-        return {"lo": low, "hi": high, "rtol": 0.002 * min(1.0, *self._case.limits)}  # Absolute below 1.
+        return {"lo": low, "hi": high}

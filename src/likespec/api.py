@@ -47,7 +47,8 @@ def run(
     from a fit to the others, and `mask` leaves channels out. Both take names or shell wildcards.
     """
     registry = registry or default_registry()
-    parse_options(registry.recipes[recipe], options)  # A typo should not wait for a fit.
+    found = registry.recipes[recipe]
+    parsed = parse_options(found, options)
     if not isinstance(model, Model | Spec):
         model = load(model, patch=patch, measurement=measurement, registry=registry)
     elif patch or measurement:
@@ -55,7 +56,7 @@ def run(
     compiled = model if isinstance(model, Model) else compile_spec(model, registry)
     compiled = setting.with_parameters(compiled, poi, fix or {}, range or {})
     compiled, used = setting.with_data(compiled, asimov, inject, _names(blind), _names(mask))
-    return Context(compiled, registry, used, progress).run(recipe, **options)
+    return Context(compiled, registry, used, progress).execute(found, parsed)
 
 
 def _names(given: str | Iterable[str]) -> Iterable[str]:

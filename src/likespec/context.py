@@ -47,15 +47,17 @@ class Context:
     def run(self, recipe: str, model: Model | None = None, **options: Any) -> Result:
         """Run a recipe on this model, or on another."""
         found = self.registry.recipes[recipe]
-        inner = replace(self, model=model or self.model, warnings=list(self.warnings))
-        parsed = parse_options(found, options)
-        result = found.run(parsed, inner)
+        inner = replace(self, model=model or self.model, warnings=[])
+        return inner.execute(found, parse_options(found, options))
+
+    def execute(self, recipe: Recipe, options: BaseModel) -> Result:
+        result = recipe.run(options, self)
         known = {
-            "recipe": found.name,
+            "recipe": recipe.name,
             "data": self.data,
-            "poi": result.poi or next(iter(inner.model.pois), None),
-            "options": parsed.model_dump(mode="json") | result.options,
-            "warnings": inner.warnings + result.warnings,
+            "poi": result.poi or next(iter(self.model.pois), None),
+            "options": options.model_dump(mode="json") | result.options,
+            "warnings": self.warnings + result.warnings,
         }
         return result.model_copy(update=known)
 

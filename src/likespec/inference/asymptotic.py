@@ -12,7 +12,7 @@ from likespec.inference.fitter import Fitter
 from likespec.inference.hypotheses import BANDS, Hypotheses
 from likespec.inference.landscape import first_duals
 from likespec.inference.minimum import Minimum, Problem
-from likespec.inference.profile import Tracks, rough_errors
+from likespec.inference.profile import Tracks, rough_covariances
 from likespec.likelihood.arrays import Array, Indices
 
 _NO_SENSITIVITY = 1e-24
@@ -53,18 +53,24 @@ class AsymptoticCls:
         """Its free fit is known: the point that made it, with a deviance of 0."""
         return self._hypotheses.asimov(self._null)
 
-    def _tracks(self, asimov_rows: int) -> Tracks:
-        """The first follows the observed data, and the others the Asimov data."""
+    def _tracks(self, asimov_rows: int) -> tuple[Tracks, Array]:
+        """The first follows the observed data, and the others the Asimov data. Also their rough errors."""
         origin = replace(self._null, duals=first_duals(self._fitter.likelihood, self._asimov.data))
-        problem = Problem.join([self._hypotheses.observed, *[self._asimov] * asimov_rows])
-        return Tracks(self._fitter, self._poi, problem, Minimum.join([self._free, *[origin] * asimov_rows]))
+        problem, origins = (
+            Problem.join([self._hypotheses.observed, self._asimov]),
+            Minimum.join([self._free, origin]),
+        )
+        rows = np.minimum(np.arange(1 + asimov_rows), 1)
+        covariances = rough_covariances(self._fitter, self._poi, problem, origins)[:, rows]
+        tracks = Tracks(self._fitter, self._poi, problem.take(rows), origins.take(rows), covariances)
+        return tracks, np.sqrt(covariances[self._poi])
 
     def _statistic(self, value: Array, deviance: Array) -> Array:
         return np.where(value > self._best, 2 * (deviance - self._free.deviance), 0.0)
 
     def at(self, value: float) -> tuple[Tails, Array]:
         """The observed tails, and the five expected CLs values."""
-        tracks, values = self._tracks(1), np.full(2, value)
+        tracks, values = self._tracks(1)[0], np.full(2, value)
         possible = np.isfinite(tracks.move(np.arange(2), values).deviance)
         tracks.improve()
         observed, asimov = np.where(possible, tracks.latest.deviance, np.inf)[:, None]
@@ -82,9 +88,7 @@ class AsymptoticCls:
         targets = np.concatenate([[-math.log(alpha)], roots**2])
         origins = np.zeros(6)
         origins[0] = max(self._best, 0.0) if alpha < 0.5 else 0.0
-        tracks = self._tracks(6)
-        both = Problem.join([self._hypotheses.observed, self._asimov])
-        errors = rough_errors(self._fitter, poi, both, tracks.latest.take(np.arange(2)))
+        tracks, errors = self._tracks(6)
         guesses = np.concatenate([[errors[0] * roots[2]], errors[1] * roots])
 
         def curves(rows: Indices, distances: Array, rough: bool) -> tuple[Array, Array]:

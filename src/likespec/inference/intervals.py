@@ -6,7 +6,7 @@ from likespec.errors import ComputationError, InputError
 from likespec.inference.fitter import Fitter
 from likespec.inference.hypotheses import IMPOSSIBLE
 from likespec.inference.minimum import Minimum, Problem
-from likespec.inference.profile import Tracks, rough_errors
+from likespec.inference.profile import Tracks, rough_covariances
 from likespec.likelihood.arrays import Array, Indices
 
 _SIDES = np.array([-1.0, 1.0])
@@ -50,7 +50,8 @@ class ProfileLikelihood:
 
     def _ends(self, origins: Minimum, rise: float) -> tuple[Array, Minimum]:
         poi, problem = self._poi, Problem.join([self._problem] * 2)
-        tracks, seen = Tracks(self._fitter, poi, problem, origins), [origins]
+        covariances = rough_covariances(self._fitter, poi, problem, origins)
+        tracks, seen = Tracks(self._fitter, poi, problem, origins, covariances), [origins]
 
         def curves(rows: Indices, distances: Array, rough: bool) -> tuple[Array, Array]:
             values = np.clip(origins.values[poi, rows] + _SIDES[rows] * distances, *self.bounds)
@@ -59,7 +60,7 @@ class ProfileLikelihood:
             return 2 * (moved.deviance - origins.deviance[rows]), 2 * _SIDES[rows] * moved.gradient[poi]
 
         targets = rise - 2 * (origins.deviance - self.best.deviance)
-        guesses = rough_errors(self._fitter, poi, problem, origins) * np.sqrt(targets)
+        guesses = np.sqrt(covariances[poi] * targets)
         limits = np.abs(self.bounds - origins.values[poi])
         distances = tracks.crossings(curves, targets, guesses, limits, np.arange(2))
         ends = np.where(distances >= limits, self.bounds, origins.values[poi] + _SIDES * distances)

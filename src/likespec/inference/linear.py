@@ -31,7 +31,7 @@ class NewtonSystem:
         self._curvature, self._pinned, self._count = curvature, pinned, count
         self._inverse = np.where(pinned, 0.0, 1 / curvature.diagonal)
         reach = jacobian.local * self._inverse[count:]
-        spread = per_bin.sum_locals_by_bin @ (reach * jacobian.local)
+        spread = per_bin.sum_locals_by_bin.dot(reach * jacobian.local)
         self._weights = curvature.weights / (1 + curvature.weights * spread)
         self._shared = jacobian.shared
         self._cross = couplings.cross if couplings and per_bin.locals else None
@@ -43,7 +43,7 @@ class NewtonSystem:
             return
 
         if (cross := self._cross) is not None:
-            moved = per_bin.sum_locals_by_bin @ (cross * reach[:, None]).reshape(len(cross), -1)
+            moved = per_bin.sum_locals_by_bin.dot((cross * reach[:, None]).reshape(len(cross), -1))
             self._shared = self._shared - moved.reshape(self._shared.shape)
         self._whole = gram(self._shared, self._weights)
         diagonal_of(self._whole)[...] += curvature.diagonal[:count]
@@ -66,7 +66,7 @@ class NewtonSystem:
         curvature, count = self._curvature, self._count
         jacobian, cross = curvature.jacobian, self._cross
         step = np.where(self._pinned, targets, -gradient * self._inverse)
-        shift = jacobian.per_bin.sum_locals_by_bin @ (jacobian.local * step[count:])
+        shift = jacobian.per_bin.sum_locals_by_bin.dot(jacobian.local * step[count:])
         if self._among_bins:
             pushes = self._weights * (matvec(self._shared, step[:count]) + shift)
             pushes = solve(self._matrix, pushes[:, None])[:, 0]

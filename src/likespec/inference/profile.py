@@ -17,17 +17,20 @@ _RESTARTS = 8
 class Tracks:
     """Fits with one parameter held, each of which starts from where its track last ended."""
 
-    def __init__(self, fitter: Fitter, poi: int, problem: Problem, origins: Minimum) -> None:
+    def __init__(
+        self, fitter: Fitter, poi: int, problem: Problem, origins: Minimum, covariances: Array
+    ) -> None:
         self._fitter, self._poi, self._problem = fitter, poi, problem
         self.latest = origins.take(np.arange(len(problem)))
-        self._before = self.latest.values.copy()
+        # The point before the latest gives the direction of travel. The first comes from the covariance.
+        self._before = origins.values - 4 * covariances / np.sqrt(covariances[poi])
 
     def move(self, rows: Indices, values: Array, rough: bool = False) -> Minimum:
         """Refit these tracks with the parameter at `values`."""
         last, before = self.latest.take(rows), self._before[:, rows]
         with np.errstate(all="ignore"):
             ahead = (values - last.values[self._poi]) / (last.values[self._poi] - before[self._poi])
-        start = last.values + np.where(np.abs(ahead) < 0.6, ahead, 0.0) * (last.values - before)
+        start = last.values + np.where(np.abs(ahead) < 0.7, ahead, 0.0) * (last.values - before)
         held = self._problem.take(rows).holding(self._poi, values)
         # Nuisances that one step leaves far behind can make a start impossible; the old point is safer.
         start = np.where(start > 0.5 * last.values, start, np.where(held.lower >= 0, last.values, start))
@@ -70,8 +73,8 @@ class Tracks:
 
 
 @np.errstate(all="ignore")
-def rough_errors(fitter: Fitter, poi: int, problem: Problem, minimum: Minimum) -> Array:
-    """The size of one parameter's uncertainty in each fit, good enough to start a search."""
+def rough_covariances(fitter: Fitter, poi: int, problem: Problem, minimum: Minimum) -> Array:
+    """The covariance of every parameter with one, in each fit: good enough to start a search."""
     landscape = Landscape(fitter.likelihood, minimum.values, problem.data, np.full(len(problem), STIFFNESS))
     landscape.adopt(minimum.duals.copy())
     curvature, _ = landscape.curvature(None, 0.0, exact=False)
@@ -83,6 +86,5 @@ def rough_errors(fitter: Fitter, poi: int, problem: Problem, minimum: Minimum) -
     pinned[poi] = False
     force = np.zeros(pinned.shape)
     force[poi] = -1.0
-    variances = NewtonSystem(curvature, pinned).step(force, np.zeros(pinned.shape))[0][poi]
-    errors: Array = np.where(variances > 0, np.sqrt(variances), 1.0)
-    return errors
+    covariances = NewtonSystem(curvature, pinned).step(force, np.zeros(pinned.shape))[0]
+    return np.where(covariances[poi] > 0, covariances, -force)

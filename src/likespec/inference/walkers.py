@@ -35,7 +35,7 @@ class Anchor(Rows):
         A curvature that is wrong along one direction makes steps crawl or oscillate there. The difference
         of the two Newton moves stands in for a further solve.
         """
-        slow = (last.descent > -0.3) & (self.descent < 0.003 * last.descent)
+        slow = (last.descent > -0.3) & (self.descent < 0.01 * last.descent)
         if not some(slow):
             return
         step, change = self.point - last.point, self.gradient - last.gradient

@@ -1,6 +1,6 @@
 """Array types, and linear algebra on arrays whose last axis is the batch."""
 
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,11 +10,14 @@ Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 Selection = slice | Indices
 
+_LAST_TO_FIRST = [(n - 1, *range(n - 1)) for n in range(6)]
+_FIRST_TO_LAST = [(*range(1, n), 0) for n in range(6)]
+
 
 class Matrix(Protocol):
-    """A constant matrix, dense or sparse."""
+    """A constant matrix, dense or sparse. `dot` has half the overhead of `@`."""
 
-    def __matmul__(self, other: Array, /) -> Array: ...
+    def dot(self, other: Array, /) -> Array: ...
 
 
 def some(mask: Mask) -> bool:
@@ -46,7 +49,8 @@ def constant_matrix(rows: Indices, columns: Indices, values: ArrayLike, shape: t
     entries = np.broadcast_to(np.asarray(values, dtype=float), rows.shape)
     if size <= 20_000 + 5 * rows.size:
         flat = np.bincount(rows * shape[1] + columns, entries, size)
-        return flat.astype(float, copy=False).reshape(shape)
+        dense: Any = flat.astype(float, copy=False).reshape(shape)
+        return cast(Matrix, dense)
     from scipy.sparse import coo_array
 
     sparse: Any = coo_array((entries, (rows, columns)), shape=shape)
@@ -61,11 +65,11 @@ def summing_matrix(groups: Indices, count: int) -> Matrix:
 
 
 def batch_first(array: Array) -> Array:
-    return array.transpose(-1, *range(array.ndim - 1))
+    return array.transpose(_LAST_TO_FIRST[array.ndim])
 
 
 def batch_last(array: Array) -> Array:
-    return array.transpose(*range(1, array.ndim), 0)
+    return array.transpose(_FIRST_TO_LAST[array.ndim])
 
 
 def square_zeros(size: int, batch: int) -> Array:
@@ -110,7 +114,7 @@ def matmul(left: Array, right: Array) -> Array:
 def gram(matrices: Array, weights: Array) -> Array:
     """Aᵀ diag(weights) A, for (k, n, batch) and (k, batch)."""
     matrices = stacked(matrices)
-    if _is_stacked(matrices):
+    if weights.shape[1] > 1 and _is_stacked(matrices):
         weights = np.asfortranarray(weights)
     return matmul((matrices * weights[:, None]).swapaxes(0, 1), matrices)
 
@@ -118,7 +122,7 @@ def gram(matrices: Array, weights: Array) -> Array:
 def matvec(matrices: Array, vectors: Array) -> Array:
     """(m, n, batch) times (n, batch)."""
     if vectors.shape[-1] == 1:
-        return matrices[..., 0] @ vectors
+        return matrices[..., 0].dot(vectors)  # type: ignore[no-any-return]
     if _is_stacked(matrices):
         return (batch_first(matrices) @ vectors.T[..., None])[..., 0].T
     product: Array = np.einsum("mnz,nz->mz", matrices, vectors)

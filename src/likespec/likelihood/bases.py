@@ -41,20 +41,19 @@ class Polynomials:
         self._table = table.reshape(-1, self._powers)
 
     def __call__(self, x: Array) -> Array:
-        powers = np.empty((self._powers, *x.shape))
+        flat = x.reshape(-1)
+        powers = np.empty((self._powers, flat.size))
         powers[0] = 1.0
-        inside = np.minimum(np.maximum(x, -self._limit), self._limit, out=powers[1])
-        known = 1
-        while known < self._powers - 1:
-            more = min(known, self._powers - 1 - known)
-            np.multiply(powers[1 : more + 1], powers[known], out=powers[known + 1 : known + more + 1])
-            known += more
-        result = (self._table @ powers.reshape(self._powers, -1)).reshape(3, self._count, *x.shape)
-        if self._straight and some(inside != x):
-            beyond = x - inside
+        inside = power = np.minimum(np.maximum(flat, -self._limit), self._limit, out=powers[1])
+        for row in powers[2:]:
+            power = np.multiply(power, inside, row)
+        result = self._table.dot(powers).reshape(3, self._count, -1)
+        if self._straight and some(inside != flat):
+            beyond = flat - inside
             result[0] += result[1] * beyond
             result[2] *= beyond == 0
-        return result
+        shaped: Array = result.reshape(3, self._count, *x.shape)
+        return shaped
 
 
 class AbsoluteValue:

@@ -35,7 +35,7 @@ class Jacobian:
     def push(self, step: Array) -> Array:
         """The change of the yields for a step in the parameters."""
         count = self.shared.shape[1]
-        return matvec(self.shared, step[:count]) + self.per_bin.sum_locals_by_bin @ (
+        return matvec(self.shared, step[:count]) + self.per_bin.sum_locals_by_bin.dot(
             self.local * step[count:]
         )
 

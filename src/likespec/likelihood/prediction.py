@@ -56,10 +56,10 @@ class Prediction:
         for layer in self._factors:
             self._multipliers = self._multipliers * layer
         self._cells = self._multipliers * self._templates.value
-        yields = layout.sum_by_bin @ self._cells
+        yields = layout.sum_by_bin.dot(self._cells)
         if pooled := per_bin.pooled:
             self._variances = self._cell_rates**2 * pooled.variances[:, None]
-            self._pooled_errors = np.sqrt(layout.sum_by_bin @ self._variances)
+            self._pooled_errors = np.sqrt(layout.sum_by_bin.dot(self._variances))
             yields[pooled.bins] += x[pooled.parameters] * self._pooled_errors[pooled.bins]
         self.yields = _without_stand_ins(yields)
 
@@ -71,7 +71,7 @@ class Prediction:
     def jacobian(self) -> Jacobian:
         predictor, per_bin = self._predictor, self._predictor.per_bin
         shared = self._gradient_by_bin(self._multipliers, self._cells)
-        slots = per_bin.sum_by_slot @ self._by_factor(self._cell_rates * self._templates.value)
+        slots = per_bin.sum_by_slot.dot(self._by_factor(self._cell_rates * self._templates.value))
         if pooled := per_bin.pooled:
             slots[per_bin.pooled_slots] = self._pooled_errors[pooled.bins]
             shared[:, predictor.rates.columns] += self._pooled_amounts[:, None] * self._pooled_gradient
@@ -86,7 +86,9 @@ class Prediction:
         weights = slopes.take(layout.bin_of, axis=0)
         result = np.zeros(self._x.shape)
         if predictor.rates.blocks:
-            result[predictor.rates.columns] = self._rates.bend(layout.sum_by_sample @ (weights * self._cells))
+            result[predictor.rates.columns] = self._rates.bend(
+                layout.sum_by_sample.dot(weights * self._cells)
+            )
         if predictor.templates.shifts:
             result[predictor.templates.columns] += self._templates.bend(weights * self._multipliers)
         return result
@@ -98,7 +100,7 @@ class Prediction:
         weights = slopes.take(layout.bin_of, axis=0)
         shared = square_zeros(predictor.shared, slopes.shape[1])
         if rates.blocks:
-            block = self._rates.curvature(layout.sum_by_sample @ (weights * self._cells))
+            block = self._rates.curvature(layout.sum_by_sample.dot(weights * self._cells))
             _add_block(shared, rates.columns, rates.columns, block)
         if templates.shifts:
             of_templates = weights * self._multipliers
@@ -211,7 +213,7 @@ class Prediction:
     def _pooled_curvature(self, slopes: Array) -> Array:
         layout = self._predictor.layout
         by_bin = slopes * self._pooled_amounts
-        by_sample = layout.sum_by_sample @ (by_bin[layout.bin_of] * self._pooled_shares)
+        by_sample = layout.sum_by_sample.dot(by_bin[layout.bin_of] * self._pooled_shares)
         relative, gradient = self._rates.slopes, self._pooled_gradient
         return (
             self._rates.curvature(by_sample)

@@ -76,7 +76,7 @@ class _Weighted:
     def _sums(self, x: Array) -> Callable[[int], Array]:
         """The weighted sums, or their derivatives of some order."""
         basis = self._basis(x[self._rows]).reshape(3, -1, x.shape[1])
-        return lambda order: self._matrix @ basis[order]
+        return lambda order: self._matrix.dot(basis[order])
 
 
 class LinearFactors(_Weighted):
@@ -97,7 +97,7 @@ class LinearFactors(_Weighted):
             values[values == 0] = ALMOST_ZERO
         own = x[self._rows]
         if self._tails is not None and some(np.abs(own) > 1):
-            exponents = self._tails @ np.maximum(np.concatenate([-1 - own, own - 1]), 0.0)
+            exponents = self._tails.dot(np.maximum(np.concatenate([-1 - own, own - 1]), 0.0))
 
         def relative(order: int) -> Array:
             derivative = sums(order)
@@ -192,7 +192,7 @@ class RatesAt:
         self.value: Array = np.multiply.reduceat(values.take(rates.runs, axis=0), rates.run_starts)
         for block, factors in zip(rates.blocks, self._factors, strict=True):
             if factors.exponents is not None:
-                self.value *= np.exp(block.to_samples @ factors.exponents)
+                self.value *= np.exp(block.to_samples.dot(factors.exponents))
 
     @cached_property
     def _factor_slopes(self) -> Array:
@@ -201,7 +201,7 @@ class RatesAt:
     @cached_property
     def slopes(self) -> Array:
         """The gradient of each rate over the rate: (samples, columns, batch)."""
-        return (self._rates.spread @ self._factor_slopes).reshape(self._shape)
+        return (self._rates.spread.dot(self._factor_slopes)).reshape(self._shape)
 
     def bend(self, weights: Array) -> Array:
         """The diagonal of `curvature`."""
@@ -209,8 +209,8 @@ class RatesAt:
         for block, factors in zip(self._rates.blocks, self._factors, strict=True):
             if not isinstance(block.factors, Scales):
                 bends = factors.bends()
-                bends *= block.from_samples @ weights
-                total += block.to_columns @ bends
+                bends *= block.from_samples.dot(weights)
+                total += block.to_columns.dot(bends)
         for first, second, samples, columns in self._rates.twins:
             np.add.at(
                 total,
@@ -232,4 +232,4 @@ class RatesAt:
             then = block.factors(targets)
             exponents = [0.0 if side.exponents is None else side.exponents for side in (then, now)]
             ratios.append(then.values / now.values * np.exp(exponents[0] - exponents[1]) - 1)
-        return (self._rates.spread @ np.concatenate(ratios)).reshape(self._shape)
+        return (self._rates.spread.dot(np.concatenate(ratios))).reshape(self._shape)

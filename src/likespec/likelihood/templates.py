@@ -76,7 +76,9 @@ class _Shifts:
             rows = (self._function * count + groups) * self._width + self._positions
             shape = (self._functions * count * self._width, layout.cells)
             self._grouped[grouping] = constant_matrix(rows, self._cells, self._weights, shape)
-        return (self._grouped[grouping] @ weights).reshape(self._functions, -1, self._width, weights.shape[1])
+        return (self._grouped[grouping].dot(weights)).reshape(
+            self._functions, -1, self._width, weights.shape[1]
+        )
 
     def through_rates(self, weights: Array, moves: Array, rates: Array) -> Array:
         """By bin, the product of each parameter's shift and its large rate changes on one sample."""
@@ -91,7 +93,7 @@ class _Shifts:
         summing = constant_matrix(
             places, np.arange(len(chosen)), self._weights[chosen], (layout.bins * self._width, len(chosen))
         )
-        return (summing @ products).reshape(layout.bins, *moves.shape[1:])
+        return (summing.dot(products)).reshape(layout.bins, *moves.shape[1:])
 
 
 class Templates:
@@ -121,7 +123,7 @@ class TemplatesAt:
         self._bases = [shifts.basis(x[shifts.inputs]) for shifts in templates.shifts]
         self.value = templates.nominal
         for shifts, basis in zip(templates.shifts, self._bases, strict=True):
-            self.value = self.value + shifts.to_cells @ basis[0].reshape(-1, x.shape[1])
+            self.value = self.value + shifts.to_cells.dot(basis[0].reshape(-1, x.shape[1]))
 
     def gradient(self, weights: Array, grouping: Grouping | None) -> Array:
         """For each group, the weighted sum of its cells' gradients: (groups, columns, batch)."""
@@ -178,7 +180,7 @@ class TransformedTemplatesAt(TemplatesAt):
         self._second = self._slope * logarithmic if logarithmic.any() else None
         floored = np.maximum(raw, floors)
         scaled = ~np.isnan(transforms.totals)[:, None]
-        sums = layout.sum_by_sample @ floored
+        sums = layout.sum_by_sample.dot(floored)
         self._inverse_sum = np.divide(1.0, sums, out=np.zeros_like(sums), where=scaled)
         self._scale = np.where(scaled, transforms.totals[:, None] * self._inverse_sum, 1.0)[layout.sample_of]
         self.value = floored * self._scale
@@ -193,7 +195,7 @@ class TransformedTemplatesAt(TemplatesAt):
         weighted = -weights * self.value
         if grouping == "bins":
             return self._layout.mix(weighted, self._sum_slopes, direct)
-        through_sum = (self._layout.sum_by_sample @ weighted)[:, None] * self._sum_slopes
+        through_sum = (self._layout.sum_by_sample.dot(weighted))[:, None] * self._sum_slopes
         direct += through_sum if grouping == "samples" else through_sum.sum(axis=0)
         return direct
 
@@ -215,5 +217,5 @@ class TransformedTemplatesAt(TemplatesAt):
 
     def _weights_of_u(self, weights: Array) -> Array:
         """The derivative of the weighted sum of t by each u."""
-        through_sum = (self._layout.sum_by_sample @ (weights * self.value)) * self._inverse_sum
+        through_sum = (self._layout.sum_by_sample.dot(weights * self.value)) * self._inverse_sum
         return weights * self._scale - through_sum[self._layout.sample_of]
