@@ -36,7 +36,7 @@ def run(
     inject: float | None = None,
     blind: str | Iterable[str] = (),
     mask: str | Iterable[str] = (),
-    progress: bool = False,
+    progress: bool = True,
     **options: Any,
 ) -> Any:
     """Run a recipe, and return its result. Other keywords are the recipe's options.
@@ -45,6 +45,7 @@ def run(
     `fix` and `range` change parameters by name. `asimov` replaces the data by the prediction, with the POI
     at `inject` (0 by default) and the nuisances nominal or fitted. `blind` does so for some channels only,
     from a fit to the others, and `mask` leaves channels out. Both take names or shell wildcards.
+    Long runs show `progress` on standard error.
     """
     registry = registry or default_registry()
     found = registry.recipes[recipe]

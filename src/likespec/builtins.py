@@ -5,17 +5,33 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from likespec.hooks import ConstraintKind, Format, ModifierKind, Recipe, hookimpl
+from likespec.hooks import CalculatorKind, ConstraintKind, Format, ModifierKind, Recipe, Statistic, hookimpl
 
 if TYPE_CHECKING:
-    from likespec.inference.minimum import Minimizer
+    from likespec.inference.fitting.minimum import Minimizer
 
 
 @hookimpl
 def likespec_recipes() -> Iterable[Recipe]:
-    from likespec.recipes import cls, fit, profile, significance
+    from likespec.recipes import bias, cls, coverage, fc, fit, neyman, profile, significance
 
-    return [module.RECIPE for module in (fit, profile, cls, significance)]
+    return [module.RECIPE for module in (fit, profile, cls, significance, fc, neyman, coverage, bias)]
+
+
+@hookimpl
+def likespec_statistics() -> Iterable[Statistic]:
+    from likespec.inference.statistics import STATISTICS
+
+    return STATISTICS
+
+
+@hookimpl
+def likespec_calculators() -> Iterable[CalculatorKind]:
+    from likespec.inference.calculators.asymptotic import Asymptotic
+    from likespec.inference.calculators.exact import Exact
+    from likespec.inference.calculators.toys import Hybrid, Toys
+
+    return [CalculatorKind(kind.__name__.lower(), kind) for kind in (Asymptotic, Exact, Toys, Hybrid)]
 
 
 @hookimpl
@@ -41,7 +57,7 @@ def likespec_formats() -> Iterable[Format]:
 
 @hookimpl
 def likespec_minimizers() -> Iterable[Minimizer]:
-    from likespec.inference.minuit import MinuitMinimizer
-    from likespec.inference.newton import NewtonMinimizer
+    from likespec.inference.fitting.minuit import MinuitMinimizer
+    from likespec.inference.fitting.newton import NewtonMinimizer
 
     return [NewtonMinimizer(), MinuitMinimizer()]

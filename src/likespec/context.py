@@ -7,8 +7,10 @@ from pydantic import BaseModel, ValidationError
 
 from likespec.compiler.model import Model
 from likespec.errors import InputError, unknown_name
+from likespec.execution.campaign import Campaign
 from likespec.hooks import Recipe
-from likespec.inference.fitter import Fitter
+from likespec.inference.fitting.fitter import Fitter
+from likespec.options import RandomOptions
 from likespec.registry import Registry
 from likespec.results.base import DataUsed, Result
 
@@ -38,6 +40,18 @@ class Context:
 
     def fitter(self, minimizer: str = "newton", second_minima: bool = True) -> Fitter:
         return Fitter(self.model, self.registry.minimizers[minimizer], second_minima)
+
+    def campaign(self, options: RandomOptions) -> Campaign:
+        """Random streams, workers, progress and a checkpoint, for use in a `with` statement."""
+        return Campaign(
+            seed=options.seed,
+            workers=options.workers,
+            scheduler=options.scheduler,
+            checkpoint=options.checkpoint,
+            merge=options.merge,
+            identity=self.model.digest,
+            progress=self.progress,
+        )
 
     def warn(self, message: str) -> None:
         """Add a warning to the result."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import pluggy
 
@@ -19,7 +19,11 @@ if TYPE_CHECKING:
     from likespec.compiler.builder import SampleBuilder
     from likespec.compiler.constraints import ConstraintContext, LoweredConstraint
     from likespec.context import Context
-    from likespec.inference.minimum import Minimizer
+    from likespec.inference.calculators.base import Calculator, Effort
+    from likespec.inference.calculators.experiment import Experiment
+    from likespec.inference.fitting.minimum import Minimizer
+    from likespec.inference.statistics import Fits
+    from likespec.likelihood.arrays import Array
     from likespec.results.base import Result
     from likespec.spec.constraints import Constraint
     from likespec.spec.document import Spec
@@ -37,6 +41,33 @@ class Recipe:
     summary: str
     options: type[BaseModel]
     run: Callable[[Any, Context], Result]
+    tests_values: bool = False  # its option `at` tests one value, and its result says if that is `accepted`
+
+
+Purpose = Literal["limit", "discovery", "interval", "ordering"]
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """A test statistic, computed from the `Fits` of a batch of data sets.
+
+    Large values reject the tested value; for an "ordering", they say that the truth lies above it.
+    It is `asymptotic` if it needs only fits in which the nuisances float.
+    """
+
+    name: str
+    summary: str
+    purposes: frozenset[Purpose]
+    evaluate: Callable[[Fits], Array]
+    asymptotic: bool = True
+
+
+@dataclass(frozen=True)
+class CalculatorKind:
+    """A way to find the distribution of a test statistic."""
+
+    name: str
+    make: Callable[[Experiment, Effort], Calculator]
 
 
 @dataclass(frozen=True)
@@ -63,6 +94,7 @@ class Format:
 
     `recognises` looks at a parsed file. `read` turns it, with the name of the measurement that the user
     chose, into a native document as plain data. `write` is the way back, if there is one.
+    A `formats.translation.Translation` in place of the plain data words faults in the format's own terms.
     """
 
     name: str
@@ -74,6 +106,18 @@ class Format:
 @hookspec
 def likespec_recipes() -> Iterable[Recipe]:
     """The recipes that this plugin adds."""
+    raise NotImplementedError
+
+
+@hookspec
+def likespec_statistics() -> Iterable[Statistic]:
+    """The test statistics that this plugin adds."""
+    raise NotImplementedError
+
+
+@hookspec
+def likespec_calculators() -> Iterable[CalculatorKind]:
+    """The calculators that this plugin adds."""
     raise NotImplementedError
 
 

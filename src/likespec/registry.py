@@ -13,7 +13,7 @@ from likespec import builtins, hooks
 from likespec.errors import InputError, LikespecWarning, unknown_name
 
 if TYPE_CHECKING:
-    from likespec.inference.minimum import Minimizer
+    from likespec.inference.fitting.minimum import Minimizer
 
 Entry = TypeVar("Entry")
 
@@ -57,6 +57,14 @@ class Registry:
     @cached_property
     def recipes(self) -> Catalogue[hooks.Recipe]:
         return self._collect("recipe", "likespec_recipes")
+
+    @cached_property
+    def statistics(self) -> Catalogue[hooks.Statistic]:
+        return self._collect("test statistic", "likespec_statistics")
+
+    @cached_property
+    def calculators(self) -> Catalogue[hooks.CalculatorKind]:
+        return self._collect("calculator", "likespec_calculators")
 
     @cached_property
     def modifiers(self) -> Catalogue[hooks.ModifierKind]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from likespec.compiler.model import Model
 from likespec.errors import InputError, unknown_name
-from likespec.inference.fitter import Fitter
-from likespec.inference.newton import NewtonMinimizer
+from likespec.inference.fitting.fitter import Fitter
+from likespec.inference.fitting.newton import NewtonMinimizer
 from likespec.likelihood.arrays import Array
 from likespec.results.base import DataUsed
 

@@ -55,7 +55,6 @@ def main(parser: Parser, arguments: Sequence[str], registry: Registry) -> int:
             recipe.name,
             source.load_model(parsed.model, parsed, registry),
             registry=registry,
-            progress=sys.stderr.isatty(),
             **{name: getattr(parsed, name) for name in _ANALYSIS},
             **given_options(parsed),
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from likespec.compiler.builder import Primitives
 from likespec.compiler.components import Components, cells_of
-from likespec.likelihood.arrays import Array, Indices, indices
+from likespec.likelihood.arrays import Array, distinct_columns, indices
 from likespec.likelihood.layout import Layout
 from likespec.likelihood.perbin import PerBin, PooledErrors
 from likespec.likelihood.prediction import Predictor
@@ -40,7 +40,7 @@ def _factor_blocks(primitives: Primitives, components: Components) -> Iterator[t
     for interpolation, uses in primitives.rates.items():
         anchors = np.fromiter(chain.from_iterable(uses.anchors), float).reshape(len(uses.samples), -1).T
         positions = components.positions(uses.parameters)
-        distinct, which = _distinct_columns(np.concatenate([anchors, positions[None]]))
+        distinct, which = distinct_columns(np.concatenate([anchors, positions[None]]))
         positions, anchors = positions[distinct], anchors[:, distinct]
         weights = interpolation.weights(np.ones(len(distinct)), anchors)
         block: FactorBlock
@@ -54,15 +54,6 @@ def _factor_blocks(primitives: Primitives, components: Components) -> Iterator[t
         names, samples = zip(*primitives.scales, strict=True)
         positions, which = np.unique(components.positions(names), return_inverse=True)
         yield Scales(positions), (which, indices(samples))
-
-
-def _distinct_columns(table: Array) -> tuple[Indices, Indices]:
-    """Many samples share a factor, which is then computed once: one column of each kind, and each's kind."""
-    order = np.lexsort(table)
-    first = np.append(True, (np.diff(table[:, order]) != 0).any(axis=0))
-    kinds = np.empty_like(order)
-    kinds[order] = np.cumsum(first) - 1
-    return order[first], kinds
 
 
 def _templates(layout: Layout, nominal: Array, primitives: Primitives, components: Components) -> Templates:

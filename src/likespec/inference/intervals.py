@@ -1,11 +1,12 @@
 """Profile-likelihood intervals and scans."""
 
+from functools import cached_property
+
 import numpy as np
 
 from likespec.errors import ComputationError, InputError
-from likespec.inference.fitter import Fitter
-from likespec.inference.hypotheses import IMPOSSIBLE
-from likespec.inference.minimum import Minimum, Problem
+from likespec.inference.fitting.fitter import IMPOSSIBLE, Fitter
+from likespec.inference.fitting.minimum import Minimum, Problem
 from likespec.inference.profile import Tracks, rough_covariances
 from likespec.likelihood.arrays import Array, Indices
 
@@ -25,6 +26,12 @@ class ProfileLikelihood:
         if np.isinf(self.best.deviance[0]):
             raise InputError(IMPOSSIBLE)
         self._minima = Minimum.join([self.best, *met])
+
+    @cached_property
+    def rough_error(self) -> float:
+        return float(
+            np.sqrt(rough_covariances(self._fitter, self._poi, self._problem, self.best)[self._poi, 0])
+        )
 
     def interval(self, rise: float) -> Array:
         """The outermost points where -2 ln L has risen by `rise`, or else the bounds."""

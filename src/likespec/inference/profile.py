@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from likespec.inference.crossing import Curves, find_crossings
-from likespec.inference.fitter import Fitter, required
-from likespec.inference.landscape import STIFFNESS, Landscape
-from likespec.inference.linear import NewtonSystem
-from likespec.inference.minimum import ROUGH, Minimum, Problem
+from likespec.inference.fitting.fitter import Fitter, required
+from likespec.inference.fitting.landscape import STIFFNESS, Landscape
+from likespec.inference.fitting.linear import NewtonSystem
+from likespec.inference.fitting.minimum import ROUGH, Minimum, Problem
 from likespec.likelihood.arrays import Array, Indices
 
 _RESTARTS = 8

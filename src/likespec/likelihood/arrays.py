@@ -43,6 +43,15 @@ def selection(positions: ArrayLike) -> Selection:
     return found
 
 
+def distinct_columns(table: Array) -> tuple[Indices, Indices]:
+    """One column of each kind, and the kind of every column; `np.unique` along an axis is far slower."""
+    order = np.lexsort(table)
+    first = np.append(True, (np.diff(table[:, order]) != 0).any(axis=0))
+    kinds = np.empty_like(order)
+    kinds[order] = np.cumsum(first) - 1
+    return order[first], kinds
+
+
 def constant_matrix(rows: Indices, columns: Indices, values: ArrayLike, shape: tuple[int, int]) -> Matrix:
     """The matrix with these entries, repeated ones summed, in whichever storage multiplies faster."""
     size = shape[0] * shape[1]

@@ -13,7 +13,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from likespec.likelihood.arrays import Array, Mask, dot
+from likespec.likelihood.arrays import Array, Mask, dot, some
 
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 
@@ -38,6 +38,14 @@ class Distribution(ABC):
     @abstractmethod
     def sample(self, mean: Array, rng: np.random.Generator) -> Array:
         """Random measurements."""
+
+    def deviance(self, mean: Array, observed: Array) -> Array:
+        """The first part of `expand`. One column of means may serve the whole batch."""
+        return self.expand(mean, observed)[0]
+
+    def posterior(self, observed: Array, rng: np.random.Generator) -> Array:
+        """Random means, given the measurements and a flat prior. This default suits a symmetric density."""
+        return self.sample(observed, rng)
 
     def asimov(self, mean: Array) -> Array:
         """The measurements for which these means are the best fit."""
@@ -105,10 +113,13 @@ class TwoSidedNormal(Distribution):
         drawn: Array = mean + width * np.abs(rng.standard_normal(mean.shape))
         return drawn
 
+    def posterior(self, observed: Array, rng: np.random.Generator) -> Array:
+        return 2 * observed - self.sample(observed, rng)
+
 
 @dataclass(frozen=True)
 class LogNormal(Distribution):
-    """`sigma` is the width in the logarithm, and the mean is the median."""
+    """`sigma` is the width in the logarithm, in which the prior is flat. The mean is the median."""
 
     sigma: Array
     lowest_mean: ClassVar[float] = 0.0
@@ -138,15 +149,26 @@ class Poisson(Distribution):
     tau: Array
     lowest_mean: ClassVar[float] = 0.0
 
-    def expand(self, mean: Array, observed: Array) -> tuple[Array, Array, Array]:
+    def deviance(self, mean: Array, observed: Array) -> Array:
         expected = np.maximum(self.tau * mean, 0.0)
-        empty = observed == 0
-        ratio = np.where(empty, 1.0, expected / observed)
-        deviance = np.where(empty, expected, observed * (ratio - 1 - np.log(ratio)))
-        if (mean < -ROUNDING).any():
-            deviance[mean < -ROUNDING] = np.inf
-        dual = np.where(empty, 0.0, self.tau / ratio)
-        return deviance.sum(axis=0), self.tau - dual, np.where(empty, 0.0, dual / mean)
+        ratio = expected / observed
+        parts = observed * (ratio - 1 - np.log(ratio))
+        if some(observed == 0):
+            parts = np.where(observed == 0, expected, parts)
+        total: Array = parts.sum(axis=0)
+        if some(negative := mean < -ROUNDING):
+            return np.where(negative.any(axis=0), np.inf, total)
+        return total
+
+    def expand(self, mean: Array, observed: Array) -> tuple[Array, Array, Array]:
+        pull = observed / mean
+        second = pull / mean
+        if some(empty := observed == 0):
+            pull, second = np.where(empty, 0.0, pull), np.where(empty, 0.0, second)
+        return self.deviance(mean, observed), self.tau - pull, second
+
+    def posterior(self, observed: Array, rng: np.random.Generator) -> Array:
+        return rng.standard_gamma(observed + 1) / self.tau
 
     def constant(self, observed: Array) -> Array:
         from scipy.special import gammaln, xlogy

@@ -1,7 +1,7 @@
 """The likelihood of a compiled model, with its data."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Self
@@ -14,7 +14,9 @@ from likespec.likelihood.arrays import Array, Indices, Mask, batch_first, indice
 from likespec.likelihood.distributions import ROUNDING, Poisson
 from likespec.likelihood.parameters import Parameters
 from likespec.likelihood.prediction import Prediction, Predictor
-from likespec.likelihood.terms import Expansion, Term
+from likespec.likelihood.terms import Expansion, Term, deviance_of, draw, means_at
+
+_NEGATIVE = -100 * ROUNDING
 
 Values = Mapping[str, ArrayLike] | ArrayLike | None
 """Parameter values: the initial ones, changes to them by name, a vector, or a (batch, n) array."""
@@ -93,10 +95,8 @@ class Likelihood:
     def twice_nll(self, values: Values = None, data: ArrayLike | None = None) -> Array:
         """-2 ln L with every constant kept. Infinite where a Poisson yield is negative."""
         x, observed, batched = self._columns(values, data)
-        deviance = Expansion(self.predictor, self.terms, x, observed).deviance
-        return _answer(
-            2 * (np.where(np.isnan(deviance), np.inf, deviance) + self.constant(observed)), batched
-        )
+        deviance = deviance_of(self.terms, means_at(self.predictor, x), observed)
+        return _answer(2 * (deviance + self.constant(observed)), batched)
 
     @np.errstate(all="ignore")
     def gradient(self, values: Values = None, data: ArrayLike | None = None) -> Array:
@@ -127,11 +127,15 @@ class Likelihood:
             if batched:
                 raise InputError("give either a batch of parameter values or a size, not both")
             means, batched = np.broadcast_to(means, (len(means), size)), True
-        rng = np.random.default_rng(seed)
-        data = np.zeros((len(self.data), means.shape[1]))
-        for term in self.terms:
-            data[term.data_rows] = term.distribution.sample(means[term.mean_rows], rng)
-        return _answer(data, batched)
+        return _answer(draw(self.terms, means, len(self.data), np.random.default_rng(seed)), batched)
+
+    def can_make_data(self, values: Values) -> bool:
+        """Whether no Poisson yield is negative."""
+        return not self.counts or bool((self.expected(values)[..., self.counts.means] >= _NEGATIVE).all())
+
+    def bare(self) -> "Likelihood":
+        """Without what a subclass adds, such as the document, which is large to send to workers."""
+        return Likelihood(*(getattr(self, field.name) for field in fields(Likelihood)))
 
     def with_data(self, data: Mapping[str, ArrayLike] | ArrayLike) -> Self:
         """The same model with another whole data vector, or with other bins in the channels named."""
@@ -195,8 +199,8 @@ class Likelihood:
 
     def _means(self, values: Values) -> tuple[Array, bool]:
         x, _, batched = self._columns(values, self.data)
-        means = np.concatenate([Prediction(self.predictor, x).yields, x])
-        if self.counts and (negative := (means[self.counts.means] < -1e4 * ROUNDING).any(axis=1)).any():
+        means = means_at(self.predictor, x)
+        if self.counts and (negative := (means[self.counts.means] < _NEGATIVE).any(axis=1)).any():
             bins: Indices = self.counts.means[negative]
             raise InputError(
                 f"{self.place_of(int(bins[0]))}: the yield is {means[bins[0]].min():.4g} at these parameter "

@@ -168,17 +168,24 @@ class Rates:
             )
             gap += 1
 
-    def steepest(self, size: int) -> Array:
-        """For each of all `size` parameters, the largest |ln factor| that it gives at ±1."""
-        result, ends = np.zeros(size), np.tile([-1.0, 1.0], (size, 1))
+    @cached_property
+    def extremes(self) -> tuple[Indices, Array]:
+        """The parameter of each interpolated factor, and its logarithm at -1 and +1."""
+        parameters, logarithms = [np.zeros(0, np.intp)], [np.zeros((0, 2))]
         for block in self.blocks:
             if not isinstance(block.factors, Scales):
-                factors = block.factors(ends)
-                logarithms = np.log(np.abs(factors.values)) + (
-                    0.0 if factors.exponents is None else factors.exponents
+                factors = block.factors(np.tile([-1.0, 1.0], (self.parameters.max() + 1, 1)))
+                parameters.append(block.factors.parameters)
+                logarithms.append(
+                    np.log(np.abs(factors.values)) + (0.0 if factors.exponents is None else factors.exponents)
                 )
-                np.maximum.at(result, block.factors.parameters, np.abs(logarithms).max(axis=1))
-        return result
+        return np.concatenate(parameters), np.concatenate(logarithms)
+
+    @property
+    def steep(self) -> Indices:
+        """The parameters of factors beyond about 1.65 at ±1, which a move of a few units makes huge."""
+        parameters, logarithms = self.extremes
+        return parameters[np.abs(logarithms).max(axis=1, initial=0.0) > 0.5]
 
 
 class RatesAt:

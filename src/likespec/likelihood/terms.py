@@ -12,7 +12,7 @@ from likespec.likelihood.distributions import Distribution
 from likespec.likelihood.prediction import Prediction, Predictor
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Term:
     """Measurements with one distribution.
 
@@ -34,6 +34,27 @@ class Term:
 
     def subset(self, keep: Mask) -> "Term":
         return Term(self.distribution.subset(keep), self.means[keep], self.measured[keep])
+
+
+def means_at(predictor: Predictor, x: Array) -> Array:
+    """The yields followed by the parameters."""
+    return np.concatenate([Prediction(predictor, x).yields, x])
+
+
+def deviance_of(terms: Iterable[Term], means: Array, data: Array) -> Array:
+    """For each column of `data`. `means` has as many columns, or one for all."""
+    total = np.zeros(data.shape[1])
+    for term in terms:
+        total += term.distribution.deviance(means[term.mean_rows], data[term.data_rows])
+    return np.where(np.isnan(total), np.inf, total)
+
+
+def draw(terms: Iterable[Term], means: Array, size: int, rng: np.random.Generator) -> Array:
+    """A data vector of `size` entries for each column of `means`."""
+    data = np.zeros((size, means.shape[1]))
+    for term in terms:
+        data[term.data_rows] = term.distribution.sample(means[term.mean_rows], rng)
+    return data
 
 
 class Expansion:

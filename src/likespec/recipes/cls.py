@@ -1,7 +1,7 @@
 """Upper limits by the CLs method."""
 
 import math
-from typing import Literal
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
@@ -9,51 +9,103 @@ from likespec.context import Context
 from likespec.errors import InputError
 from likespec.hooks import Recipe
 from likespec.inference.hypotheses import Hypotheses
-from likespec.recipes.cautions import mention_second_minimum
+from likespec.recipes.calculation import Calculation, CalculatorOptions, calculation, statistic_for
 from likespec.recipes.intervals import interval_of
-from likespec.recipes.options import Level, Options
+from likespec.recipes.options import Distribute, Importance, Level
 from likespec.results.base import finite
-from likespec.results.hypothesis import ClsResult
+from likespec.results.hypothesis import ClsResult, ClsScanPoint
+
+if TYPE_CHECKING:
+    from likespec.inference.calculators.choice import Choice
 
 
-class ClsOptions(Options):
+class ClsOptions(CalculatorOptions):
     cl: Level = 0.95
-    calculator: Literal["auto", "asymptotic"] = Field("auto", description="How tail probabilities are found.")
-    test_statistic: Literal["qtilde", "q"] = Field(
-        "qtilde", description="qtilde keeps the best-fit signal at or above 0; q lets it go negative."
-    )
     at: float | None = Field(None, ge=0, description="Give CLs at this value of the POI instead of limits.")
+    test_statistic: str = Field("qtilde", description="qtilde, q, lep, tevatron, t, ttilde, or a plugin's.")
+    importance: Importance = True
+    distributions: Distribute = False
 
 
 def cls(options: ClsOptions, context: Context) -> ClsResult:
-    from likespec.inference.asymptotic import AsymptoticCls
+    from likespec.inference.calculators.wald import WaldCls
 
-    hypotheses = Hypotheses(options.fitter(context), context.poi)
+    statistic = statistic_for(context, options.test_statistic, "limit")
+    hypotheses = Hypotheses(options.fitter(context), context.poi, strength=True)
     if options.at is not None and options.at > hypotheses.highest:
         raise InputError(
             f"option at: {options.at:g} is above the bound of {hypotheses.name}, {hypotheses.highest:g}"
         )
-    calculator = AsymptoticCls(hypotheses, tilde=options.test_statistic == "qtilde")
-    result = ClsResult(
-        method="asymptotic CLs", calculator="asymptotic", test_statistic=options.test_statistic
+    with calculation(
+        options, context, hypotheses, statistic, 0.0, lambda: _choose(options, hypotheses), options.importance
+    ) as run:
+        asymptotic = None
+        if run.replaces_asymptotic:
+            wald = WaldCls.of(hypotheses)
+            asymptotic = wald.limits(options.cl)[0] if options.at is None else wald.at(options.at).cls.value
+            run.say(f"asymptotic {'limit' if options.at is None else 'CLs'}: {asymptotic:.4g}")
+        fields = _limits(options, run) if options.at is None else _point(options.at, options, run)
+        return ClsResult(**fields, asymptotic=asymptotic and finite(asymptotic), **run.record("CLs"))
+
+
+def _choose(options: ClsOptions, hypotheses: Hypotheses) -> "Choice":
+    """By the limits also when one value is tested, so that CLs and the limit never disagree."""
+    from likespec.inference.calculators.choice import exact_if_quick, for_interval
+    from likespec.inference.calculators.wald import WaldCls
+
+    limits = WaldCls.of(hypotheses).limits(options.cl)
+    furthest = 1.5 * max(limits) if options.at is None else options.at
+    exact = (
+        exact_if_quick(hypotheses, [0.0, min(furthest, hypotheses.highest)])
+        if math.isfinite(furthest)
+        else None
     )
-    if options.at is None:
-        observed, *expected = calculator.limits(options.cl).tolist()
-        result.interval = interval_of(context, 0.0, observed, options.cl)
-        result.expected = [finite(limit) for limit in expected]
-        if expected[-1] >= hypotheses.highest:
-            where = "infinite" if math.isinf(expected[-1]) else f"the upper bound of {hypotheses.name}"
-            context.warn(
-                f"some expected limits are {where}: the model has too little sensitivity to set them"
-            )
-    else:
-        tails, bands = calculator.at(options.at)
-        result.at, result.cls_expected = options.at, bands.tolist()
-        result.cls, result.clsb, result.clb = (
-            math.exp(tail[0]) for tail in (tails.cls, tails.clsb, tails.clb)
+    return exact or for_interval(hypotheses, 0.0, min(limits[0], limits[3]))
+
+
+def _limits(options: ClsOptions, run: Calculation) -> dict[str, Any]:
+    limits, hypotheses = run.calculator.cls_limits(options.cl), run.calculator.hypotheses
+    observed, *expected = limits.values.tolist()
+    if expected[-1] >= hypotheses.highest:
+        where = "infinite" if math.isinf(expected[-1]) else f"the upper bound of {hypotheses.name}"
+        run.context.warn(
+            f"some expected limits are {where}: the model has too little sensitivity to set them"
         )
-    mention_second_minimum(context, hypotheses)
-    return result
+    fields: dict[str, Any] = {
+        "interval": interval_of(run.context, 0.0, observed, options.cl),
+        "expected": [finite(limit) for limit in expected],
+    }
+    if limits.errors is not None:
+        fields["mc_error"], *fields["expected_errors"] = limits.errors.tolist()
+        fields["scan"] = [
+            ClsScanPoint(
+                value=point.value,
+                cls=point.cls.value,
+                error=point.cls.absolute_error,
+                expected=[p.value for p in point.expected],
+            )
+            for point in limits.points
+        ]
+    if options.distributions and math.isfinite(observed):
+        nearest = min(
+            (point.value for point in limits.points), key=lambda v: abs(v - observed), default=observed
+        )
+        fields["distributions"] = run.distributions(nearest)
+    return fields
+
+
+def _point(value: float, options: ClsOptions, run: Calculation) -> dict[str, Any]:
+    point = run.calculator.cls_at(value)
+    named = {"cls": point.cls, "clsb": point.clsb, "clb": point.clb}
+    bands = {f"cls_expected[{band}]": p for band, p in enumerate(point.expected)}
+    fields: dict[str, Any] = {name: p.value for name, p in named.items()}
+    fields |= {"at": value, "cls_expected": [p.value for p in point.expected]}
+    fields["bounds"] = [name for name, p in (named | bands).items() if p.bound]
+    if run.calculator.random:
+        fields["mc_error"], *fields["expected_errors"] = (p.absolute_error for p in point.curves)
+    if options.distributions:
+        fields["distributions"] = run.distributions(value)
+    return fields
 
 
 RECIPE = Recipe("cls", "Observed and expected CLs upper limits, or CLs at one point.", ClsOptions, cls)

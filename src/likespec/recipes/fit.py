@@ -9,10 +9,9 @@ from pydantic import Field
 from likespec.context import Context
 from likespec.errors import ComputationError, InputError
 from likespec.hooks import Recipe
-from likespec.inference.covariance import Covariance, at_bounds, at_walls, covariance
-from likespec.inference.fitter import Fitter
-from likespec.inference.hypotheses import IMPOSSIBLE
-from likespec.inference.minimum import Minimum, Problem
+from likespec.inference.fitting.covariance import Covariance, at_bounds, at_walls, covariance
+from likespec.inference.fitting.fitter import IMPOSSIBLE, Fitter
+from likespec.inference.fitting.minimum import Minimum, Problem
 from likespec.likelihood.arrays import Mask
 from likespec.likelihood.parameters import Parameters
 from likespec.recipes.options import Options

@@ -2,17 +2,23 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from likespec.context import Context
-from likespec.inference.fitter import Fitter
+from likespec.inference.fitting.fitter import Fitter
+from likespec.options import StrictOptions
 
 Level = Annotated[float, Field(gt=0, lt=1, description="The confidence level, such as 0.95.")]
+Importance = Annotated[
+    bool,
+    Field(
+        description="Weigh every toy under both hypotheses, and draw more near the best fit for a far tail."
+    ),
+]
+Distribute = Annotated[bool, Field(description="Also give the distributions of the test statistic.")]
 
 
-class Options(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
-
+class Options(StrictOptions):
     minimizer: str = Field("newton", description="newton, minuit (iminuit's MIGRAD), or a plugin's.")
     second_minima: bool = Field(True, description="Look for lower minima than the nearest one.")
 

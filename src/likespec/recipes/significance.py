@@ -1,43 +1,76 @@
 """The significance of an excess."""
 
 import math
-from typing import Literal
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from likespec.context import Context
 from likespec.hooks import Recipe
 from likespec.inference.hypotheses import Hypotheses
-from likespec.recipes.cautions import mention_second_minimum
-from likespec.recipes.options import Options
+from likespec.recipes.calculation import CalculatorOptions, calculation, statistic_for
+from likespec.recipes.options import Distribute, Importance
 from likespec.results.base import finite
 from likespec.results.hypothesis import SignificanceResult
 
+if TYPE_CHECKING:
+    from likespec.inference.calculators.choice import Choice
 
-class SignificanceOptions(Options):
-    calculator: Literal["auto", "asymptotic"] = Field("auto", description="How the p-value is found.")
+
+class SignificanceOptions(CalculatorOptions):
     expected_at: float = Field(1.0, gt=0, description="The value of the POI for the expected significance.")
+    test_statistic: str = Field("q0", description="q0, lep, tevatron, t, ttilde, or a plugin's.")
+    importance: Importance = True
+    distributions: Distribute = False
 
 
 def significance(options: SignificanceOptions, context: Context) -> SignificanceResult:
-    from likespec.inference.asymptotic import expected_q0, observed_q0
-
-    hypotheses = Hypotheses(options.fitter(context), context.poi)
+    statistic = statistic_for(context, options.test_statistic, "discovery")
+    hypotheses = Hypotheses(options.fitter(context), context.poi, strength=True)
     signal = min(options.expected_at, hypotheses.highest)
-    z, z_expected = math.sqrt(observed_q0(hypotheses)), math.sqrt(expected_q0(hypotheses, signal))
-    mention_second_minimum(context, hypotheses)
-    return SignificanceResult(
-        method="asymptotic q0",
-        calculator="asymptotic",
-        z=finite(z),
-        p=math.erfc(z / math.sqrt(2)) / 2,
-        z_expected=finite(z_expected),
-        p_expected=math.erfc(z_expected / math.sqrt(2)) / 2,
-        signal=signal,
-        reason="the background alone cannot give a bin the yield that its data need"
-        if math.isinf(z + z_expected)
-        else None,
-    )
+    with calculation(
+        options,
+        context,
+        hypotheses,
+        statistic,
+        signal,
+        lambda: _choose(hypotheses, signal),
+        options.importance,
+    ) as run:
+        asymptotic = None
+        if run.replaces_asymptotic:
+            gain = hypotheses.held(0.0).deviance - hypotheses.free(0.0, hypotheses.highest).deviance
+            asymptotic = math.sqrt(max(2 * gain[0], 0.0))
+            run.say(f"asymptotic significance: {asymptotic:.3f}")
+        p, band = run.calculator.discovery()
+        expected, random = band[2], run.calculator.random
+        unbounded = math.isinf(p.z + band[-1].z)
+        return SignificanceResult(
+            z=finite(p.z),
+            p=p.value,
+            mc_error=p.z_error if random else None,
+            p_error=p.absolute_error if random else None,
+            z_expected=finite(expected.z),
+            p_expected=expected.value,
+            z_expected_band=[finite(each.z) for each in band],
+            signal=signal,
+            bounds=[name for name, each in (("p", p), ("p_expected", expected)) if each.bound],
+            asymptotic=asymptotic and finite(asymptotic),
+            distributions=run.distributions(0.0) if options.distributions else None,
+            reason="the background alone cannot give a bin the yield that its data need"
+            if unbounded
+            else None,
+            **run.record("significance"),
+        )
+
+
+def _choose(hypotheses: Hypotheses, signal: float) -> "Choice":
+    from likespec.inference.calculators.choice import exact_if_quick, for_discovery
+    from likespec.inference.calculators.wald import WaldCls
+
+    # Without an excess, a signal that would just be noticed shows which bins matter.
+    noticeable = min(max(hypotheses.best, WaldCls.of(hypotheses).rough_error), hypotheses.highest)
+    return exact_if_quick(hypotheses, [0.0, signal]) or for_discovery(hypotheses, noticeable)
 
 
 RECIPE = Recipe(

@@ -2,14 +2,32 @@
 
 from pydantic import Field
 
-from likespec.results.base import Interval, Result
+from likespec.results.base import Interval, Record
+from likespec.results.calculated import CalculatedResult
 
 
-class ClsResult(Result):
-    """CLs upper limits or, with `at`, CLs at one value of the parameter of interest."""
+class Distributions(Record):
+    """Histograms of the test statistic. The outermost bins hold all that lies beyond them."""
 
-    calculator: str = Field(description="The calculator really used.")
-    test_statistic: str = Field(description="The test statistic.")
+    at: float = Field(description="The tested value of the POI.")
+    observed: float | None = Field(description="The statistic of the data; None if it is infinite.")
+    edges: list[float] = Field(description="The bin edges.")
+    tested: list[float] = Field(description="The probability of each bin if the tested value is true.")
+    alternative: list[float] = Field(description="The same under the alternative.")
+
+
+class ClsScanPoint(Record):
+    """A value at which the search for limits drew toys."""
+
+    value: float = Field(description="The value of the POI.")
+    cls: float = Field(description="The observed CLs.")
+    error: float = Field(description="Its Monte Carlo error.")
+    expected: list[float] = Field(description="The expected CLs, from -2 to +2 sigma.")
+
+
+class ClsResult(CalculatedResult):
+    """CLs upper limits or, with `at`, CLs at one value. `mc_error` belongs to the observed limit or CLs."""
+
     interval: Interval | None = Field(None, description="The values that are not excluded.")
     expected: list[float | None] | None = Field(
         None, description="The limits expected without signal, from -2 to +2 sigma; None is infinite."
@@ -21,15 +39,35 @@ class ClsResult(Result):
     cls_expected: list[float] | None = Field(
         None, description="CLs expected without signal, from -2 to +2 sigma."
     )
+    expected_errors: list[float] | None = Field(
+        None, description="The Monte Carlo errors of `expected` or of `cls_expected`."
+    )
+    bounds: list[str] = Field(
+        default_factory=list,
+        description="The fields that are only upper bounds, as no toy lay beyond the data.",
+    )
+    asymptotic: float | None = Field(
+        None, description="The asymptotic limit or CLs, when `auto` chose toys instead."
+    )
+    scan: list[ClsScanPoint] | None = Field(None, description="Where the search for limits drew toys.")
+    distributions: Distributions | None = Field(None, description="At the tested value, or near the limit.")
 
 
-class SignificanceResult(Result):
-    """The significance of an excess over the background-only hypothesis."""
+class SignificanceResult(CalculatedResult):
+    """The significance of an excess over no signal. `mc_error` belongs to `z`."""
 
-    calculator: str = Field(description="The calculator really used.")
-    z: float | None = Field(description="The observed one-sided significance; None if infinite.")
+    z: float | None = Field(description="The observed one-sided significance, at least 0; None if infinite.")
     p: float = Field(description="The observed p-value.")
+    p_error: float | None = Field(None, description="Its Monte Carlo error.")
     z_expected: float | None = Field(description="The median significance if the signal is there.")
     p_expected: float = Field(description="The median p-value if the signal is there.")
+    z_expected_band: list[float | None] = Field(description="The expected significance, from -2 to +2 sigma.")
     signal: float = Field(description="The value of the POI for which the expectation holds.")
+    bounds: list[str] = Field(
+        default_factory=list,
+        description="The p-values that are only upper bounds, as no toy lay beyond; their z is a lower "
+        "bound.",
+    )
+    asymptotic: float | None = Field(None, description="The asymptotic z, when `auto` chose toys instead.")
+    distributions: Distributions | None = Field(None, description="Without signal, and with it.")
     reason: str | None = Field(None, description="Why a significance is missing.")

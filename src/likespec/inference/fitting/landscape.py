@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from likespec.inference.step import Walls
+from likespec.inference.fitting.step import Walls
 from likespec.likelihood.arrays import Array, Mask
 from likespec.likelihood.curvature import Curvature
 from likespec.likelihood.likelihood import Likelihood

@@ -6,7 +6,7 @@ from typing import Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likespec.inference.rows import Rows
+from likespec.inference.fitting.rows import Rows
 from likespec.likelihood.arrays import Array, Indices, Mask
 from likespec.likelihood.likelihood import Likelihood
 

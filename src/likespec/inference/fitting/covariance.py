@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from likespec.inference.landscape import first_duals
-from likespec.inference.minimum import Minimum, Problem
+from likespec.inference.fitting.landscape import STIFFNESS, Landscape, first_duals
+from likespec.inference.fitting.linear import NewtonSystem
+from likespec.inference.fitting.minimum import Minimum, Problem
 from likespec.likelihood.arrays import Array, Indices, Mask
 from likespec.likelihood.curvature import Curvature
 from likespec.likelihood.likelihood import Likelihood
@@ -15,6 +16,7 @@ from likespec.likelihood.terms import Expansion
 _FLAT = 1e-7  # an eigenvalue of the Hessian scaled to a unit diagonal
 _PART_OF_FLAT = 1e-4  # a component of such an eigenvector
 _WALL = 1e6
+_NUMBERS_AT_ONCE = 1_000_000
 _RUNAWAY = 1e6  # the variance of a variation, whose natural unit is 1
 
 Direction = tuple[Indices, Array]
@@ -95,6 +97,32 @@ def covariance(likelihood: Likelihood, problem: Problem, minimum: Minimum) -> Co
         result.determined[position] = False
         result.flat.append((np.array([position]), np.ones(1)))
     return result
+
+
+@np.errstate(all="ignore")
+def batch_variances(likelihood: Likelihood, problem: Problem, minimum: Minimum, positions: Indices) -> Array:
+    """Of a few parameters in every fit of a batch, from the exact Hessian; NaN where it gives none."""
+    predictor = likelihood.predictor
+    at_once = max(1, _NUMBERS_AT_ONCE // (predictor.work_per_row + len(likelihood.parameters) ** 2))
+    variances = np.empty((len(positions), len(problem)))
+    for first in range(0, len(problem), at_once):
+        rows = np.arange(first, min(first + at_once, len(problem)))
+        part, found = problem.take(rows), minimum.take(rows)
+        landscape = Landscape(likelihood, found.values, part.data, np.full(len(rows), STIFFNESS))
+        duals = landscape.adopt(found.duals)
+        # A wall is no curvature of the likelihood.
+        landscape.expansion.bin_weights[first_duals(likelihood, part.data) == 0] = 0.0
+        curvature, unit = landscape.curvature(1 - duals, 0.0, exact=True)
+        system, still = NewtonSystem(curvature, part.lower == part.upper), np.zeros(found.values.shape)
+        for index, position in enumerate(positions):
+            force = still.copy()
+            force[position] = -1.0
+            variance = system.step(force, still)[0][position]
+            # Beyond this, only the minimiser's own damping holds the parameter.
+            variances[index, rows] = np.where(
+                (variance > 0) & (variance * unit[position] < 1e5), variance, np.nan
+            )
+    return variances
 
 
 def _invert(curvature: Curvature, included: Mask) -> Covariance:

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from likespec.errors import ComputationError
-from likespec.inference.minima import promising_starts
-from likespec.inference.minimum import TIGHT, Minimizer, Minimum, Precision, Problem
-from likespec.inference.minuit import MinuitMinimizer
-from likespec.inference.newton import NewtonMinimizer
+from likespec.inference.fitting.minima import promising_starts
+from likespec.inference.fitting.minimum import TIGHT, Minimizer, Minimum, Precision, Problem
+from likespec.inference.fitting.minuit import MinuitMinimizer
+from likespec.inference.fitting.newton import NewtonMinimizer
 from likespec.likelihood.arrays import Array, Indices
 from likespec.likelihood.likelihood import Likelihood
+
+IMPOSSIBLE = "the likelihood is 0 everywhere: no allowed parameter values give every bin a possible yield"
 
 _SEARCH_ROUNDS = 20
 _SEARCH_PASSES = 60
@@ -35,19 +37,22 @@ class Fitter:
         self.improve(problem, minimum, met)
         return required(minimum)
 
-    def local(self, problem: Problem) -> Minimum:
-        """The nearest minima. A fit that fails starts again elsewhere, and at last goes to MIGRAD."""
+    def persistent(self, problem: Problem) -> Minimum:
+        """The nearest minima. A fit that fails starts again, nearer to the initial values."""
         minimum = self.minimizer.minimize(self.likelihood, problem)
-        if minimum.converged.all():
-            return minimum
-        parameters = self.likelihood.parameters
+        initial = self.likelihood.parameters.initial[:, None]
         for shrink in (0.5, 0.0):
-            if (rows := np.flatnonzero(~minimum.converged)).size:
-                start = parameters.initial[:, None] + shrink * (
-                    minimum.values[:, rows] - parameters.initial[:, None]
-                )
-                again = replace(problem.take(rows), start=start, duals=None)
-                minimum.keep_better(rows, self.minimizer.minimize(self.likelihood, again))
+            if not (rows := np.flatnonzero(~minimum.converged)).size:
+                break
+            again = replace(
+                problem.take(rows), start=initial + shrink * (minimum.values[:, rows] - initial), duals=None
+            )
+            minimum.keep_better(rows, self.minimizer.minimize(self.likelihood, again))
+        return minimum
+
+    def local(self, problem: Problem) -> Minimum:
+        """As `persistent`, with MIGRAD as the last resort."""
+        minimum, parameters = self.persistent(problem), self.likelihood.parameters
         rows = np.flatnonzero(~minimum.converged)
         if rows.size and len(parameters) <= _MINUIT_LIMIT and not isinstance(self.minimizer, MinuitMinimizer):
             again = problem.take(rows).starting_from(minimum.take(rows))

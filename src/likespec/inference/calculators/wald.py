@@ -1,4 +1,4 @@
-"""Asymptotic CLs and significances (Cowan, Cranmer, Gross and Vitells, Eur. Phys. J. C 71, 1554)."""
+"""Asymptotic CLs in closed form (Cowan, Cranmer, Gross and Vitells, Eur. Phys. J. C 71, 1554)."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import erfcx, log_ndtr, ndtr, ndtri
 
 from likespec.errors import InputError
-from likespec.inference.fitter import Fitter
+from likespec.inference.calculators.outcomes import ClsPoint, Probability
+from likespec.inference.fitting.landscape import first_duals
+from likespec.inference.fitting.minimum import Minimum, Problem
 from likespec.inference.hypotheses import BANDS, Hypotheses
-from likespec.inference.landscape import first_duals
-from likespec.inference.minimum import Minimum, Problem
 from likespec.inference.profile import Tracks, rough_covariances
 from likespec.likelihood.arrays import Array, Indices
 
@@ -39,19 +39,31 @@ def tails(q: Array, q_asimov: Array, tilde: bool) -> Tails:
     return Tails(clsb, clb, np.where(np.isinf(q), -np.inf, np.where(background > 5, far, clsb - clb)))
 
 
-class AsymptoticCls:
+class WaldCls:
     """CLs for the model's data. With `tilde` the best fit cannot be negative, and without it it can."""
 
     def __init__(self, hypotheses: Hypotheses, tilde: bool) -> None:
         self._hypotheses, self._tilde = hypotheses, tilde
         self._fitter, self._poi = hypotheses.fitter, hypotheses.poi
-        self._free, self._null = hypotheses.free_and_null(0.0 if tilde else -np.inf)
-        self._best = float(self._free.values[self._poi, 0])
+        self._free = hypotheses.free(0.0 if tilde else -np.inf, hypotheses.highest)
+        self._null, self._best = hypotheses.held(0.0), float(self._free.values[self._poi, 0])
+        self._limits: dict[float, Array] = {}
+
+    @classmethod
+    def of(cls, hypotheses: Hypotheses, tilde: bool = True) -> "WaldCls":
+        if tilde not in hypotheses.asymptotic:
+            hypotheses.asymptotic[tilde] = cls(hypotheses, tilde)
+        known: WaldCls = hypotheses.asymptotic[tilde]
+        return known
+
+    @property
+    def rough_error(self) -> float:
+        return float(self._tracks(1)[1][1])
 
     @cached_property
     def _asimov(self) -> Problem:
         """Its free fit is known: the point that made it, with a deviance of 0."""
-        return self._hypotheses.asimov(self._null)
+        return self._hypotheses.asimov(0.0)
 
     def _tracks(self, asimov_rows: int) -> tuple[Tracks, Array]:
         """The first follows the observed data, and the others the Asimov data. Also their rough errors."""
@@ -68,8 +80,7 @@ class AsymptoticCls:
     def _statistic(self, value: Array, deviance: Array) -> Array:
         return np.where(value > self._best, 2 * (deviance - self._free.deviance), 0.0)
 
-    def at(self, value: float) -> tuple[Tails, Array]:
-        """The observed tails, and the five expected CLs values."""
+    def at(self, value: float) -> ClsPoint:
         tracks, values = self._tracks(1)[0], np.full(2, value)
         possible = np.isfinite(tracks.move(np.arange(2), values).deviance)
         tracks.improve()
@@ -78,11 +89,18 @@ class AsymptoticCls:
             raise InputError(
                 f"{self._hypotheses.name} = {value:g} makes a yield negative, so it cannot be tested"
             )
-        expected = np.exp(log_ndtr(BANDS - np.sqrt(2 * asimov)) - log_ndtr(BANDS))
-        return tails(self._statistic(values[:1], observed), 2 * asimov, self._tilde), expected
+        expected = [Probability(log) for log in log_ndtr(BANDS - np.sqrt(2 * asimov)) - log_ndtr(BANDS)]
+        found = tails(self._statistic(values[:1], observed), 2 * asimov, self._tilde)
+        cls, clsb, clb = (Probability(float(log[0])) for log in (found.cls, found.clsb, found.clb))
+        return ClsPoint(value, cls, clsb, clb, expected)
 
     def limits(self, cl: float) -> Array:
         """The observed limit and the five expected. One that is not reached is the POI's upper bound."""
+        if cl not in self._limits:
+            self._limits[cl] = self._search(cl)
+        return self._limits[cl].copy()
+
+    def _search(self, cl: float) -> Array:
         alpha, poi = 1 - cl, self._poi
         roots = BANDS - ndtri(alpha * ndtr(BANDS))
         targets = np.concatenate([[-math.log(alpha)], roots**2])
@@ -109,20 +127,3 @@ class AsymptoticCls:
         highest = self._hypotheses.highest
         distances = tracks.crossings(curves, targets, guesses, highest - origins, np.append(0, np.arange(6)))
         return np.where(distances >= highest - origins, highest, origins + distances)
-
-
-def observed_q0(hypotheses: Hypotheses) -> float:
-    free, null = hypotheses.free_and_null(0.0)
-    return (
-        max(2 * float(null.deviance[0] - free.deviance[0]), 0.0)
-        if free.values[hypotheses.poi, 0] > 0
-        else 0.0
-    )
-
-
-def expected_q0(hypotheses: Hypotheses, signal: float) -> float:
-    """On Asimov data with this signal and the nuisances that then fit the data best."""
-    fitter: Fitter = hypotheses.fitter
-    truth = hypotheses.conditional(signal)
-    asimov = replace(hypotheses.asimov(truth), start=truth.values)
-    return 2 * float(fitter.best(asimov.holding(hypotheses.poi, 0.0)).deviance[0])

@@ -8,12 +8,12 @@ With few such parameters, scattered starts also find the minima that several mus
 
 import numpy as np
 
-from likespec.inference.landscape import STIFFNESS, Landscape
-from likespec.inference.linear import NewtonSystem
-from likespec.inference.minimum import Minimum, Problem
+from likespec.inference.fitting.landscape import STIFFNESS, Landscape
+from likespec.inference.fitting.linear import NewtonSystem
+from likespec.inference.fitting.minimum import Minimum, Problem
 from likespec.likelihood.arrays import Array, Indices
 from likespec.likelihood.likelihood import Likelihood
-from likespec.likelihood.prediction import Prediction
+from likespec.likelihood.prediction import Prediction, Predictor
 
 _HALF_GRID = np.array([0.25, 0.5, 0.8, 1.2, 1.8, 2.6, 4.0])
 _GRID = np.concatenate([-_HALF_GRID[::-1], [0.0], _HALF_GRID])
@@ -33,10 +33,17 @@ def promising_starts(likelihood: Likelihood, problem: Problem, minimum: Minimum)
         if correlated
         else _scanned(likelihood, problem, minimum, count)
     ]
-    if count <= _FEW:
+    if count <= _FEW and not _is_gentle(likelihood.predictor):
         found.append(_scattered(minimum.values, count))
     rows, starts = zip(*found, strict=True)
     return np.concatenate(rows), np.concatenate(starts, axis=1)
+
+
+def _is_gentle(predictor: Predictor) -> bool:
+    """Whether it has only moderate rates that are close to plain exponentials."""
+    down, up = predictor.rates.extremes[1].T
+    lopsided = np.abs(up + down) > 0.1 * np.abs(up - down)
+    return not (predictor.templates.shifts or predictor.rates.steep.size or lopsided.any())
 
 
 def _scattered(x: Array, count: int) -> tuple[Indices, Array]:

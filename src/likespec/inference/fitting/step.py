@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from likespec.inference.linear import NewtonSystem
-from likespec.inference.rows import Rows
+from likespec.inference.fitting.linear import NewtonSystem
+from likespec.inference.fitting.rows import Rows
 from likespec.likelihood.arrays import Array, Mask, some
 from likespec.likelihood.curvature import Curvature
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from likespec.inference.landscape import STIFFNESS, Landscape, first_duals
-from likespec.inference.minimum import Minimum, Problem
-from likespec.inference.newton import NewtonMinimizer
+from likespec.inference.fitting.landscape import STIFFNESS, Landscape, first_duals
+from likespec.inference.fitting.minimum import Minimum, Problem
+from likespec.inference.fitting.newton import NewtonMinimizer
 from likespec.likelihood.likelihood import Likelihood
 from likespec.likelihood.objective import Objective
 

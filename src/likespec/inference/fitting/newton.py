@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likespec.inference.landscape import Landscape
-from likespec.inference.minimum import Minimum, Problem
-from likespec.inference.step import Step, bounded_step
-from likespec.inference.walkers import Anchor, Walkers
+from likespec.inference.fitting.landscape import Landscape
+from likespec.inference.fitting.minimum import Minimum, Problem
+from likespec.inference.fitting.step import Step, bounded_step
+from likespec.inference.fitting.walkers import Anchor, Walkers
 from likespec.likelihood.arrays import Array, Mask, dot, every, some
 from likespec.likelihood.likelihood import Likelihood
 

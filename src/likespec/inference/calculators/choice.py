@@ -1,0 +1,80 @@
+"""The rule behind `calculator="auto"`."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from likespec.inference.calculators.enumeration import count_outcomes, obstacle, outcome_ranges
+from likespec.inference.hypotheses import Hypotheses
+
+FEWEST_SIGNAL_EVENTS = 12.0
+"""With fewer at a limit or an interval's end, one event moves it too far for asymptotic formulas."""
+
+FEWEST_BACKGROUND_EVENTS = 25.0
+"""With fewer, half an event moves a significance by more than 0.1."""
+
+_QUICK_OUTCOMES = 150_000
+
+
+@dataclass(frozen=True)
+class Choice:
+    calculator: str
+    reason: str
+
+
+def exact_if_quick(hypotheses: Hypotheses, values: list[float]) -> Choice | None:
+    """`values` are the furthest that will be tested."""
+    if obstacle(hypotheses.fitter.likelihood, hypotheses.poi):
+        return None
+    if count_outcomes(outcome_ranges(hypotheses, values, far_tails=True)[1]) > _QUICK_OUTCOMES:
+        return None
+    return Choice("exact", "the model has no nuisances, and few enough outcomes to sum over")
+
+
+def for_interval(hypotheses: Hypotheses, origin: float, end: float) -> Choice:
+    """Judges by the signal between `origin` and the asymptotic `end` of an interval."""
+    events = _effective_events(hypotheses, origin, end)[0]
+    return _verdict(events, FEWEST_SIGNAL_EVENTS, "of signal at the interval's end")
+
+
+def for_discovery(hypotheses: Hypotheses, signal: float) -> Choice:
+    return _verdict(_effective_events(hypotheses, 0.0, signal)[1], FEWEST_BACKGROUND_EVENTS, "of background")
+
+
+def _verdict(events: float, fewest: float, what: str) -> Choice:
+    if math.isinf(events):
+        return Choice("asymptotic", "the sensitivity does not rest on counts of events")
+    found = f"the sensitive bins hold {events:.3g} events {what}"
+    if events < fewest:
+        return Choice("toys", f"{found}, and asymptotic formulas need {fewest:g}")
+    return Choice("asymptotic", f"{found}, enough for asymptotic formulas")
+
+
+def _effective_events(hypotheses: Hypotheses, origin: float, end: float) -> tuple[float, float]:
+    """The signal and the background of the single bin that acts like the whole model.
+
+    An event counts by how much it moves the likelihood ratio, after the nuisances have absorbed what they
+    can. So an empty bin without signal does not matter, nor does a full one that systematics drown.
+    """
+    likelihood, poi = hypotheses.fitter.likelihood, hypotheses.poi
+    if not likelihood.counts or not math.isfinite(end) or end == origin:
+        return math.inf, math.inf
+    asimov = hypotheses.asimov(origin)
+    fitted = hypotheses.fitter.local(asimov.holding(poi, end))
+    without = fitted.values[:, 0].copy()
+    without[poi] = origin
+    rows = likelihood.counts.means
+    before, after, absorbed = likelihood.expected([asimov.start[:, 0], fitted.values[:, 0], without])[:, rows]
+    signal, floor = after - absorbed, 0.02 * np.abs(after - absorbed) + 1e-12
+    weights = np.log(np.maximum(after, floor) / np.maximum(before, floor))
+    carried = np.maximum(signal * weights, 0.0)
+    coarseness = float(carried @ np.abs(weights))
+    # Gaussian measurements add sensitivity without any coarseness.
+    total = max(
+        float(carried.sum()), 2 * float(fitted.deviance[0]) if np.isfinite(fitted.deviance[0]) else 0.0
+    )
+    if coarseness < 1e-12:
+        return math.inf, math.inf
+    spread = np.maximum(before, 0.0) * weights**2 * (carried > 0)
+    return total**2 / coarseness, float(spread.sum() ** 2 / max(spread @ weights**2, 1e-300))

@@ -1,0 +1,157 @@
+"""Finds the values that a test accepts, with toys that go where the verdict is in doubt."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import ndtri
+
+from likespec.errors import InputError
+from likespec.inference.calculators.base import Accepted, Sides
+from likespec.inference.calculators.regression import locate
+from likespec.likelihood.arrays import Array
+
+if TYPE_CHECKING:
+    from likespec.inference.calculators.toys import Toys
+
+_ROUNDS = 40
+_FIRST_VALUES = 13
+_SURE = 2.5  # standard deviations
+_FEATURE = 0.03  # of the interval's length: the narrowest gap or island that is looked for
+
+
+class _Curve:
+    """The p-values measured so far, as normal quantiles above that of 1 - cl."""
+
+    def __init__(self, toys: Toys, sides: Sides, cl: float) -> None:
+        self.values = np.array(toys.values())
+        if not self.values.size:
+            raise InputError("there are no toys to find an interval from, and none may be drawn")
+        self.counts = np.array([toys.count(value) or np.inf for value in self.values.tolist()])
+        found = [toys.outcomes(value).p_value(sides) for value in self.values.tolist()]
+        self.p = np.array([0.0 if p.bound else p.value for p in found])
+        alpha = (1 - cl) / len(sides)
+        self.heights = ndtri(np.clip(self.p / len(sides), 0.1 * alpha, 0.99)) - ndtri(alpha)
+        # The error of a value that lies on the level: the one that decides, and one that no luck can shrink.
+        density = math.exp(-0.5 * ndtri(alpha) ** 2) / math.sqrt(2 * math.pi)
+        self.unit = math.sqrt(alpha * (1 - alpha)) / density
+        self.errors = self.unit / np.sqrt(self.counts)
+        self.accepted = self.p > 1 - cl
+        self.sure = np.abs(self.heights) > _SURE * self.errors
+
+    def length(self, span: float) -> float:
+        inside = np.flatnonzero(self.accepted)
+        if not inside.size:
+            return span / 3
+        outer = self.values[[max(inside[0] - 1, 0), min(inside[-1] + 1, len(self.values) - 1)]]
+        return max(float(np.diff(outer + self.values[inside[[0, -1]]])[0]) / 2, 1e-3 * span)
+
+    def end(self, side: int, goal: float, slope: float) -> tuple[float, float]:
+        """The outermost crossing on one side, and its error."""
+        order = slice(None, None, side)
+        x, heights, errors = side * self.values[order], self.heights[order], self.errors[order]
+        accepted, sure = self.accepted[order], self.sure[order]
+        last = int(np.flatnonzero(accepted)[-1])
+        if last == len(x) - 1:
+            return side * math.inf, 0.0
+        inner = x[np.flatnonzero(accepted & sure)[-1]] if (accepted & sure).any() else x[0]
+        outer = x[min(np.flatnonzero(accepted | ~sure)[-1] + 1, len(x) - 1)]
+        middle, reach = (x[last] + x[last + 1]) / 2, max(outer - inner, 4 * goal)
+        near = np.abs(x - middle) <= 1.5 * reach
+        if near.sum() >= 3:
+            root = locate(x[near], heights[near], errors[near], middle, 0.3 * slope**2, (-slope, slope))
+            if root.misfit < 3 and inner <= root.position <= outer:
+                return side * root.position, root.error
+        # Discrete outcomes make p jump, and then only the bracket tells where.
+        return side * middle, max((x[last + 1] - x[last]) / math.sqrt(12), (outer - inner) / 4)
+
+    def gaps(self, low: float, high: float) -> list[float]:
+        """The edges of rejected stretches between the ends, of which at least one value is beyond doubt."""
+        middles = (self.values[1:] + self.values[:-1]) / 2
+        changes = np.flatnonzero(self.accepted[1:] != self.accepted[:-1])
+        edges = []
+        for start, stop in itertools.pairwise(changes):
+            rejected = self.accepted[start] and self.sure[start + 1 : stop + 1].any()
+            if rejected and low < middles[start] and middles[stop] < high:
+                edges += [float(middles[start]), float(middles[stop])]
+        return edges
+
+
+def search_accepted(toys: Toys, sides: Sides, cl: float) -> Accepted:
+    """The precision is a fraction of the interval's length."""
+    hypotheses, precision = toys.hypotheses, toys.effort.precision
+    low, high = toys.span(cl)
+    span, first = high - low, max(toys.block, 10 / (1 - cl))
+
+    def rounded(value: float) -> float:
+        step = 10.0 ** (math.floor(math.log10(span)) - 4)
+        return float(
+            np.clip(float(f"{round(value / step) * step:.15g}"), hypotheses.lowest, hypotheses.highest)
+        )
+
+    start = [*np.linspace(low, high, _FIRST_VALUES).tolist(), hypotheses.best]
+    toys.draw(
+        {
+            value if value in (hypotheses.lowest, hypotheses.highest) else rounded(value): first
+            for value in start
+        }
+    )
+    boost = 1.0
+    for _ in range(_ROUNDS):
+        curve = _Curve(toys, sides, cl)
+        length = curve.length(span)
+        goal, slope = precision * length, 2.0 / length
+        most = boost * (curve.unit / (1.5 * slope * goal)) ** 2
+        wanted = {
+            value: min(4 * count, most)
+            for value, count, sure in zip(curve.values.tolist(), curve.counts, curve.sure, strict=True)
+            if not sure and count < most
+        }
+        wanted |= dict.fromkeys(
+            map(rounded, _between(curve, 2 * goal / math.sqrt(boost), _FEATURE * length)), first
+        )
+        wanted |= dict.fromkeys(map(rounded, _further(curve, sides, toys, span)), first)
+        if toys.draw(wanted):
+            continue
+        ends = [curve.end(side, goal, slope) for side in (-1, 1)] if curve.accepted.any() else []
+        if toys.effort.toys is not None or all(error <= goal for _, error in ends):
+            break
+        if boost >= 16:
+            toys.fall_short()
+            break
+        boost *= 2
+    else:
+        toys.fall_short()
+        curve = _Curve(toys, sides, cl)
+        ends = [curve.end(side, goal, slope) for side in (-1, 1)] if curve.accepted.any() else []
+    if not ends:
+        return Accepted([], (0.0, 0.0), curve.values.tolist())
+    (lower, lower_error), (upper, upper_error) = ends
+    edges = [edge for edge in (lower, *curve.gaps(lower, upper), upper) if math.isfinite(edge)]
+    return Accepted(
+        toys.pieces(math.isinf(lower), edges, math.isinf(upper)),
+        (lower_error, upper_error),
+        curve.values.tolist(),
+    )
+
+
+def _between(curve: _Curve, resolution: float, feature: float) -> list[float]:
+    """New values: where the verdict changes, and where p comes close enough to hide a gap or an island."""
+    widths, changes = np.diff(curve.values), curve.accepted[1:] != curve.accepted[:-1]
+    close = np.minimum(np.abs(curve.heights[1:]), np.abs(curve.heights[:-1])) < 0.25
+    middles: Array = curve.values[:-1] + widths / 2
+    return list(middles[(changes & (widths > resolution)) | (close & (widths > feature))].tolist())
+
+
+def _further(curve: _Curve, sides: Sides, toys: Toys, span: float) -> list[float]:
+    """Toys need not obey the bound that gave the span. A one-sided ordering is open on its other side."""
+    values = []
+    for end, side, bound in ((0, -1, toys.hypotheses.lowest), (-1, 1, toys.hypotheses.highest)):
+        is_open = toys.experiment.statistic.name == "signed" and sides == (side,)
+        width = curve.values[-1] - curve.values[0]
+        if curve.accepted[end] and curve.values[end] != bound and not is_open and width < 30 * span:
+            values.append(curve.values[end] + side * width / 2)
+    return values

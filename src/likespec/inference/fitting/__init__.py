@@ -1,0 +1,1 @@
+"""Finds the minimum of a batch of fits, and its curvature."""

@@ -1,0 +1,25 @@
+"""Base classes for the options of recipes, a plugin's too."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class StrictOptions(BaseModel):
+    """Options in which unknown names, NaN and infinity are errors."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class RandomOptions(StrictOptions):
+    """The options of a recipe that draws random numbers, as `Context.campaign` takes them."""
+
+    seed: int | None = Field(None, ge=0, description="By default one is drawn, and recorded in the result.")
+    workers: int | None = Field(None, ge=1, description="Processes to use. By default, all allotted cores.")
+    scheduler: str | None = Field(None, description="The address of a Dask scheduler to run on.")
+    checkpoint: Path | None = Field(
+        None, description="A file that keeps the toys; an existing one is resumed."
+    )
+    merge: list[Path] = Field(
+        default_factory=list, description="Checkpoints of other runs whose toys to add."
+    )

@@ -1,0 +1,148 @@
+"""What the recipes that run a calculator share: their options, its choice, and its record."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import Field
+
+from likespec.context import Context
+from likespec.errors import InputError, unknown_name
+from likespec.hooks import Purpose, Statistic
+from likespec.inference.hypotheses import Hypotheses
+from likespec.options import RandomOptions
+from likespec.recipes.options import Options
+from likespec.results.base import finite
+from likespec.results.hypothesis import Distributions
+
+if TYPE_CHECKING:
+    from likespec.inference.calculators.base import Calculator
+    from likespec.inference.calculators.choice import Choice
+
+_SMALL_MODEL = 20  # parameters
+_FAILURES = 1e-3
+
+
+class CalculatorOptions(RandomOptions, Options):
+    calculator: str = Field(
+        "auto",
+        description="auto, asymptotic, exact, toys, hybrid, or a plugin's. auto is exact where possible, "
+        "toys "
+        "where counts are too low for asymptotic formulas, and asymptotic otherwise.",
+    )
+    toys: int | None = Field(
+        None,
+        ge=0,
+        description="Toys for each hypothesis at each tested value. By default, as `precision` needs.",
+    )
+    precision: float | None = Field(
+        None,
+        gt=0,
+        lt=1,
+        description="The relative Monte Carlo error to reach, on a limit, a probability or an interval's "
+        f"length. By default 0.01, or 0.02 for a model of over {_SMALL_MODEL} parameters.",
+    )
+    max_toys: int = Field(
+        2_000_000, ge=1, description="For each hypothesis, how many toys `precision` may cost in all."
+    )
+
+
+@dataclass(frozen=True)
+class Calculation:
+    """A calculator at work."""
+
+    calculator: "Calculator"
+    choice: "Choice"
+    context: Context
+    replaces_asymptotic: bool  # `auto` has chosen toys
+
+    def say(self, asymptotic: str) -> None:
+        """Toys take a while, so the number that they will correct comes first."""
+        self.calculator.effort.campaign.say(f"{asymptotic}; now drawing toys, because {self.choice.reason}")
+
+    def record(self, method: str) -> dict[str, Any]:
+        """The fields of a `CalculatedResult`. Call it last, as it also warns of what went wrong."""
+        calculator, warn = self.calculator, self.context.warn
+        name, statistic = self.choice.calculator, calculator.experiment.statistic.name
+        fields: dict[str, Any] = {"calculator": name, "why": self.choice.reason, "test_statistic": statistic}
+        if (gain := calculator.hypotheses.gain) > 0.01:
+            warn(
+                f"the best fit lies {gain:.2g} in -2 ln L below the minimum nearest to the initial values; "
+                "tools that stop at the nearest give other numbers, as does --no-second-minima"
+            )
+        if tally := calculator.tally():
+            campaign = calculator.effort.campaign
+            fields |= {"seed": campaign.seed, "merged_seeds": campaign.merged_seeds or None}
+            fields |= {"toys": tally.toys, "failed_toys": tally.failed}
+            if tally.failed > _FAILURES * tally.toys:
+                warn(
+                    f"{tally.failed} of {tally.toys} toys had a fit that failed; each enters with its best "
+                    "point"
+                )
+            if tally.fell_short:
+                warn("the toys did not reach the precision asked for; the errors given are those reached")
+        return {"method": f"{method}, {name}, {statistic}", **fields}
+
+    def distributions(self, value: float) -> Distributions:
+        outcomes = self.calculator.outcomes(value)
+        ends = [outcomes.quantile(hypothesis, 1e-4, side) for hypothesis in (0, 1) for side in (-1, 1)]
+        shown = [end for end in (*ends, outcomes.observed) if np.isfinite(end)] or [0.0]
+        edges = np.linspace(min(shown), max(*shown, min(shown) + 1e-6), 61)
+        inside = np.clip(outcomes.statistics, edges[0], edges[-1])
+        tested, alternative = (
+            np.histogram(inside, edges, weights=row)[0].tolist() for row in outcomes.weights
+        )
+        return Distributions(
+            at=value,
+            observed=finite(outcomes.observed),
+            edges=edges.tolist(),
+            tested=tested,
+            alternative=alternative,
+        )
+
+
+def statistic_for(context: Context, name: str, purpose: Purpose) -> Statistic:
+    statistic = context.registry.statistics[name]
+    if purpose not in statistic.purposes:
+        suited = [other.name for other in context.registry.statistics.values() if purpose in other.purposes]
+        raise InputError(
+            f"test statistic {name!r} does not suit this recipe; choose from: {', '.join(suited)}"
+        )
+    return statistic
+
+
+@contextmanager
+def calculation(
+    options: CalculatorOptions,
+    context: Context,
+    hypotheses: Hypotheses,
+    statistic: Statistic,
+    alternative: float | None,
+    choose: Callable[[], "Choice"],
+    importance: bool = False,
+) -> Iterator[Calculation]:
+    """`choose` is the recipe's rule for `auto`."""
+    from likespec.inference.calculators.base import Effort
+    from likespec.inference.calculators.choice import Choice
+    from likespec.inference.calculators.experiment import Experiment
+
+    kinds, automatic = context.registry.calculators, options.calculator == "auto"
+    if not automatic and options.calculator not in kinds:
+        raise InputError(unknown_name("calculator", options.calculator, ["auto", *kinds]))
+    if options.toys == 0 and not options.merge:
+        raise InputError("option toys: 0 is only for merging the toys of other runs")
+    choice = choose() if automatic else Choice(options.calculator, "it was asked for")
+    if automatic and choice.calculator == "asymptotic" and not statistic.asymptotic:
+        choice = Choice("toys", f"the statistic {statistic.name} has no asymptotic form")
+    if automatic and choice.calculator != "toys" and (options.toys or options.merge):
+        context.warn(
+            f"no toys were drawn, as auto chose the {choice.calculator} calculator; --calculator toys draws "
+            "them"
+        )
+    precision = options.precision or (0.01 if len(context.model.parameters) <= _SMALL_MODEL else 0.02)
+    with context.campaign(options) as campaign:
+        effort = Effort(campaign, options.toys, precision, options.max_toys, importance)
+        calculator = kinds[choice.calculator].make(Experiment(hypotheses, statistic, alternative), effort)
+        yield Calculation(calculator, choice, context, automatic and choice.calculator == "toys")

@@ -1,0 +1,111 @@
+"""Runs interval recipes on pseudo-data, and notes what they cover."""
+
+import json
+import math
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from likespec.context import Context, parse_options
+from likespec.errors import ComputationError, InputError
+from likespec.likelihood.arrays import Array, Mask
+
+FAILED, EMPTY, LENGTH, COVERS = 0, 1, 2, slice(3, None)
+"""The rows that one recipe gives: three about the interval, and one for each true value."""
+
+
+def written(method: Any) -> Any:
+    """A recipe with its options as text, from `{"recipe": name, **options}` or `(name, options)`."""
+    if isinstance(method, dict) and "recipe" in method:
+        method = method["recipe"], {key: value for key, value in method.items() if key != "recipe"}
+    if isinstance(method, tuple | list) and len(method) == 2 and isinstance(method[1], dict):
+        options = (
+            f"{key}={value if isinstance(value, str) else json.dumps(value)}"
+            for key, value in method[1].items()
+        )
+        return ":".join([str(method[0]), *options])
+    return method
+
+
+@dataclass(frozen=True)
+class Method:
+    """A recipe with its options. With `by_test`, only the true value is tested, and no interval is found."""
+
+    recipe: str
+    options: dict[str, Any]
+    by_test: bool
+    takes_seed: bool
+
+    @classmethod
+    def read(cls, text: str, context: Context, cl: float, intervals: bool) -> "Method":
+        """From `name:option=value:option=value`."""
+        name, *settings = re.split(r":(?=[\w-]+=)", text)
+        recipe, options = context.registry.recipes[name], dict[str, Any]()
+        for key, _, value in (setting.partition("=") for setting in settings):
+            key = key.replace("-", "_")
+            options[key] = value
+            with suppress(ValueError):
+                options[key] = json.loads(value)
+        if shared := sorted({"cl", "at", "checkpoint", "merge"} & options.keys()):
+            raise InputError(f"option recipes: {text}: {shared[0]} cannot be set for one recipe")
+        known = recipe.options.model_fields
+        options |= {"cl": cl} if "cl" in known else {}
+        parse_options(recipe, options)
+        by_test = recipe.tests_values and not intervals and not options.get("monotonic")
+        return cls(name, options, by_test, "seed" in known and "seed" not in options)
+
+    def apply(self, context: Context, data: Array, values: Array, wanted: Mask, seed: int) -> Array:
+        rows = np.zeros(3 + len(values))
+        model = context.model.with_data(data)
+        options = self.options | ({"seed": seed} if self.takes_seed else {})
+        try:
+            if self.by_test:
+                rows[EMPTY] = rows[LENGTH] = math.nan
+                for index in np.flatnonzero(wanted):
+                    result: Any = context.run(self.recipe, model, at=float(values[index]), **options)
+                    rows[COVERS][index] = result.accepted
+                return rows
+            result = context.run(self.recipe, model, **options)
+        except (ComputationError, InputError):
+            rows[FAILED], rows[COVERS] = 1, 0
+            return rows
+        if not hasattr(result, "interval"):
+            raise InputError(f"option recipes: {self.recipe} gives no interval")
+        rows[FAILED], rows[EMPTY] = not result.succeeded, result.interval is None
+        if result.interval and result.succeeded:
+            lower = -math.inf if result.interval.lower is None else result.interval.lower
+            upper = math.inf if result.interval.upper is None else result.interval.upper
+            rows[LENGTH], rows[COVERS] = upper - lower, (lower <= values) & (values <= upper)
+            for start, stop in getattr(result, "gaps", ()):
+                rows[COVERS] *= (values <= start) | (values >= stop)
+        return rows
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Every method on the same data sets. The answer is (methods * rows, data sets)."""
+
+    context: Context
+    methods: list[Method]
+    values: Array
+
+    def on(self, data: Array, wanted: Mask, rng: np.random.Generator) -> Array:
+        """`wanted` says for each data set which of the true values need a verdict."""
+        seeds = rng.integers(2**53, size=len(data)).tolist()
+        return np.array(
+            [
+                np.concatenate(
+                    [method.apply(self.context, one, self.values, which, seed) for method in self.methods]
+                )
+                for one, which, seed in zip(data, wanted, seeds, strict=True)
+            ]
+        ).T
+
+    def on_given(self, data: Array, wanted: Mask, rng: np.random.Generator, size: int) -> Array:
+        return self.on(data, wanted, rng)
+
+    def on_toys(self, truth: Array, rng: np.random.Generator, size: int) -> Array:
+        return self.on(self.context.model.sample(truth, size, seed=rng), np.ones((size, 1), bool), rng)
