@@ -84,7 +84,5 @@ def rough_covariances(fitter: Fitter, poi: int, problem: Problem, minimum: Minim
         curvature.weights[counts.mean_rows] = np.where(landscape.counts.empty, 1.0, own)
     pinned = problem.lower == problem.upper
     pinned[poi] = False
-    force = np.zeros(pinned.shape)
-    force[poi] = -1.0
-    covariances = NewtonSystem(curvature, pinned).step(force, np.zeros(pinned.shape))[0]
-    return np.where(covariances[poi] > 0, covariances, -force)
+    covariances = NewtonSystem(curvature, pinned).covariances(poi)
+    return np.where(covariances[poi] > 0, covariances, np.arange(len(pinned))[:, None] == poi)

@@ -27,6 +27,8 @@ from likespec.likelihood.bases import Basis
 ALMOST_ZERO = 1e-60
 """Stands in for a factor of exactly 0, and cancels between the value and the relative derivatives."""
 
+_VOLATILE = 25.0  # in e-folds
+
 
 @dataclass
 class Factors:
@@ -45,6 +47,8 @@ class FactorBlock(Protocol):
 
     def __call__(self, x: Array) -> Factors: ...
 
+    def subset(self, factors: Indices) -> "FactorBlock": ...
+
 
 class Scales:
     """Factors that are the parameters themselves."""
@@ -57,6 +61,9 @@ class Scales:
         values = x[self._rows] + ALMOST_ZERO
         return Factors(values, None, lambda: 1 / values, lambda: np.zeros(values.shape))
 
+    def subset(self, factors: Indices) -> "Scales":
+        return Scales(self.parameters[factors])
+
 
 class _Weighted:
     """Factors made from weighted sums of a basis. `weights` is (functions, factors)."""
@@ -65,7 +72,7 @@ class _Weighted:
         self.parameters = parameters
         own, self._positions = np.unique(parameters, return_inverse=True)
         self._rows, self._width, self._basis = selection(own), len(own), basis
-        self._matrix = self._as_matrix(weights)
+        self._weights, self._matrix = weights, self._as_matrix(weights)
 
     def _as_matrix(self, weights: Array) -> Matrix:
         factor, function = np.nonzero(weights.T)
@@ -88,7 +95,11 @@ class LinearFactors(_Weighted):
 
     def __init__(self, parameters: Indices, basis: Basis, weights: Array, tails: Array | None = None) -> None:
         super().__init__(parameters, basis, weights)
-        self._tails = None if tails is None else self._as_matrix(tails)
+        self._tail_slopes, self._tails = tails, None if tails is None else self._as_matrix(tails)
+
+    def subset(self, factors: Indices) -> "LinearFactors":
+        tails = None if self._tail_slopes is None else self._tail_slopes[:, factors]
+        return LinearFactors(self.parameters[factors], self._basis, self._weights[:, factors], tails)
 
     def __call__(self, x: Array) -> Factors:
         sums = self._sums(x)
@@ -109,6 +120,9 @@ class LinearFactors(_Weighted):
 
 class ExponentialFactors(_Weighted):
     """Factors whose logarithms are the weighted sums."""
+
+    def subset(self, factors: Indices) -> "ExponentialFactors":
+        return ExponentialFactors(self.parameters[factors], self._basis, self._weights[:, factors])
 
     def __call__(self, x: Array) -> Factors:
         sums = self._sums(x)
@@ -169,23 +183,43 @@ class Rates:
             gap += 1
 
     @cached_property
-    def extremes(self) -> tuple[Indices, Array]:
-        """The parameter of each interpolated factor, and its logarithm at -1 and +1."""
-        parameters, logarithms = [np.zeros(0, np.intp)], [np.zeros((0, 2))]
+    def extremes(self) -> Array:
+        """The logarithm of every factor at -1 and +1; 0 for a scale."""
+        ends, logarithms = np.tile([-1.0, 1.0], (self.parameters.max(initial=0) + 1, 1)), [np.zeros((0, 2))]
         for block in self.blocks:
-            if not isinstance(block.factors, Scales):
-                factors = block.factors(np.tile([-1.0, 1.0], (self.parameters.max() + 1, 1)))
-                parameters.append(block.factors.parameters)
-                logarithms.append(
-                    np.log(np.abs(factors.values)) + (0.0 if factors.exponents is None else factors.exponents)
-                )
-        return np.concatenate(parameters), np.concatenate(logarithms)
+            factors = block.factors(ends)
+            logarithms.append(
+                np.log(np.abs(factors.values)) + (0 if factors.exponents is None else factors.exponents)
+            )
+        return np.concatenate(logarithms)
 
-    @property
+    @cached_property
+    def _steepness(self) -> Array:
+        """Of factors beyond about 1.65 at ±1, which a move of a few units makes huge; otherwise 0."""
+        sizes = np.abs(self.extremes).max(axis=1, initial=0.0)
+        return np.where(sizes > 0.5, sizes, 0.0)
+
+    @cached_property
     def steep(self) -> Indices:
-        """The parameters of factors beyond about 1.65 at ±1, which a move of a few units makes huge."""
-        parameters, logarithms = self.extremes
-        return parameters[np.abs(logarithms).max(axis=1, initial=0.0) > 0.5]
+        """The parameters of steep factors."""
+        parameters = np.concatenate(
+            [self.parameters[:0], *(block.factors.parameters for block in self.blocks)]
+        )
+        return np.unique(parameters[self._steepness > 0])
+
+    @cached_property
+    def volatile(self) -> "Rates | None":
+        """The rates of only those samples whose steep factors together span many orders of magnitude."""
+        spans = np.add.reduceat(np.append(self._steepness, 0.0)[self.runs], self.run_starts)
+        samples = np.flatnonzero(spans > _VOLATILE)
+        blocks = []
+        for block in self.blocks:
+            if (used := np.isin(block.owners, samples)).any():
+                factors, which = np.unique(block.which[used], return_inverse=True)
+                blocks.append(
+                    (block.factors.subset(factors), (which, samples.searchsorted(block.owners[used])))
+                )
+        return Rates(blocks, len(samples)) if blocks else None
 
 
 class RatesAt:

@@ -12,6 +12,9 @@ from likespec.likelihood.arrays import Array, Indices, Mask
 
 TESTED, ALTERNATIVE = 0, 1
 
+Tail = tuple[float, Array | None]
+"""The logarithm of a probability and, for toys, each one's influence on it."""
+
 
 @dataclass(frozen=True)
 class Probability:
@@ -97,7 +100,9 @@ class Outcomes:
     def quantile(self, hypothesis: int, probability: float, side: int = 1) -> float:
         """The most extreme statistic whose tail has at least this probability."""
         order = self._order[::-side]
-        position = np.searchsorted(np.cumsum(self.weights[hypothesis, order]), probability - 1e-12)
+        if (hypothesis, side) not in self._cumulative:
+            self._cumulative[hypothesis, side] = np.cumsum(self.weights[hypothesis].take(order))
+        position = np.searchsorted(self._cumulative[hypothesis, side], probability - 1e-12)
         return float(self.statistics[order[min(int(position), len(order) - 1)]])
 
     def critical(self, alpha: float, side: int = 1) -> float:
@@ -114,6 +119,9 @@ class Outcomes:
             )
         )
 
+    def cls(self) -> Probability:
+        return self._ratio(*self._tails(self.observed))
+
     def cls_point(self, value: float) -> ClsPoint:
         signal, background = self._tails(self.observed)
         expected = [self._expected_cls(level) for level in ndtr(BANDS)]
@@ -125,35 +133,43 @@ class Outcomes:
         return [self.p_value(threshold=self.quantile(ALTERNATIVE, level)) for level in ndtr(-BANDS)]
 
     @cached_property
+    def _cumulative(self) -> dict[tuple[int, int], Array]:
+        return {}
+
+    @cached_property
     def _order(self) -> Indices:
         return np.argsort(self.statistics)
 
-    def _tails(self, threshold: float) -> list[tuple[float, Array | None]]:
+    def _tails(self, threshold: float) -> tuple[Tail, Tail]:
         beyond = self.beyond(threshold)
-        return [self._tail(hypothesis, beyond) for hypothesis in (TESTED, ALTERNATIVE)]
+        return self._tail(TESTED, beyond), self._tail(ALTERNATIVE, beyond)
 
-    def _tail(self, hypothesis: int, beyond: Mask) -> tuple[float, Array | None]:
-        """The logarithm of a probability and, for toys, each one's influence on it."""
-        logs = self.log_weights[hypothesis]
-        total = _log_sum(logs[beyond])
-        influence = None
-        if self.strata is not None and total > -math.inf:
-            influence = np.exp(np.where(beyond, logs - total, -np.inf)) - self.weights[hypothesis]
-        return min(total - self._log_totals[hypothesis], 0.0), influence
+    def _tail(self, hypothesis: int, beyond: Mask) -> Tail:
+        weights = self.weights[hypothesis]
+        inside = weights * beyond
+        log = math.log(total) if (total := inside.sum()) > 1e-250 else None
+        if log is None:
+            logs = np.where(beyond, self.log_weights[hypothesis] - self._log_totals[hypothesis], -np.inf)
+            if (log := _log_sum(logs)) == -math.inf:
+                return log, None
+            inside, total = np.exp(logs - log), 1.0
+        return min(log, 0.0), None if self.strata is None else inside / total - weights
 
     def _probability(self, log: float, influence: Array | None) -> Probability:
         if self.strata is None:
             return Probability(log)
-        counts = np.bincount(self.strata)
+        counts = self._counts
         if influence is None:
             return Probability(math.log(-math.expm1(math.log(0.05) / counts[TESTED])), bound=True)
         # The number of toys in each stratum is fixed, so only the spread within it counts.
-        means = np.bincount(self.strata, influence) / counts
-        return Probability(log, math.sqrt(((influence - means[self.strata]) ** 2).sum()))
+        variance = influence @ influence - (np.bincount(self.strata, influence) ** 2 / counts).sum()
+        return Probability(log, math.sqrt(max(variance, 0.0)))
 
-    def _ratio(
-        self, signal: tuple[float, Array | None], background: tuple[float, Array | None], slope: float = 1.0
-    ) -> Probability:
+    @cached_property
+    def _counts(self) -> Indices:
+        return np.bincount(self.strata if self.strata is not None else [])
+
+    def _ratio(self, signal: Tail, background: Tail, slope: float = 1.0) -> Probability:
         if self.strata is None:
             return Probability(min(signal[0] - background[0], 0.0) if signal[0] > -math.inf else -math.inf)
         if background[1] is None:
@@ -168,9 +184,12 @@ class Outcomes:
         if self.strata is not None:
             # Here the threshold moves with the toys, and carries the error of CLb over to CLs+b.
             reach = 0.2 * min(level, 1 - level)
-            near, far = (self._tails(self.quantile(ALTERNATIVE, level + step)) for step in (-reach, reach))
-            if near[0][0] > -math.inf and far[1][0] > near[1][0]:
-                slope = (far[0][0] - near[0][0]) / (far[1][0] - near[1][0])
+            near, far = (
+                self.weights @ self.beyond(self.quantile(ALTERNATIVE, level + step))
+                for step in (-reach, reach)
+            )
+            if near[TESTED] > 0 and far[ALTERNATIVE] > near[ALTERNATIVE]:
+                slope = math.log(far[TESTED] / near[TESTED]) / math.log(far[ALTERNATIVE] / near[ALTERNATIVE])
         return self._ratio(signal, background, slope)
 
 

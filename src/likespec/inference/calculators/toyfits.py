@@ -102,7 +102,7 @@ class ToyJob:
 
 def _distinct(data: Array) -> tuple[Indices, Indices]:
     """A few counts give the same toys again and again, and each needs only one fit."""
-    varying = data[(data != data[:, :1]).any(axis=1)]
-    if len(varying) > 4 or (varying[:, :64] % 1).any():
-        return np.arange(data.shape[1]), np.arange(data.shape[1])
-    return distinct_columns(np.vstack([varying, np.zeros(data.shape[1])]))
+    size = data.shape[1]
+    if len(distinct_columns(data[:, :256])[0]) > 0.98 * min(size, 256):
+        return np.arange(size), np.arange(size)
+    return distinct_columns(data)

@@ -120,7 +120,7 @@ class Toys(Calculator):
         return Tally(len(failed), int(failed.sum()), self._fell_short)
 
     def cls_at(self, value: float) -> ClsPoint:
-        self._refine(value, lambda outcomes: outcomes.cls_point(value).cls)
+        self._refine(value, Outcomes.cls)
         return super().cls_at(value)
 
     def discovery(self) -> tuple[Probability, list[Probability]]:
@@ -141,7 +141,7 @@ class Toys(Calculator):
         """Toys without signal are tested against the belt that the real data's nuisances give."""
         background, toys = (
             self.experiment.background,
-            self.effort.toys or math.ceil(40 / self.effort.precision),
+            self.effort.toys or math.ceil(100 / self.effort.precision),
         )
         values = [
             float(f"{value:.4g}")

@@ -113,11 +113,9 @@ def batch_variances(likelihood: Likelihood, problem: Problem, minimum: Minimum, 
         # A wall is no curvature of the likelihood.
         landscape.expansion.bin_weights[first_duals(likelihood, part.data) == 0] = 0.0
         curvature, unit = landscape.curvature(1 - duals, 0.0, exact=True)
-        system, still = NewtonSystem(curvature, part.lower == part.upper), np.zeros(found.values.shape)
+        system = NewtonSystem(curvature, part.lower == part.upper)
         for index, position in enumerate(positions):
-            force = still.copy()
-            force[position] = -1.0
-            variance = system.step(force, still)[0][position]
+            variance = system.covariances(position)[position]
             # Beyond this, only the minimiser's own damping holds the parameter.
             variances[index, rows] = np.where(
                 (variance > 0) & (variance * unit[position] < 1e5), variance, np.nan

@@ -72,7 +72,8 @@ class Fitter:
                 break
             owners = rows[owners]
             again = replace(problem.take(owners), start=starts, duals=None)
-            found = NewtonMinimizer(most_passes=_SEARCH_PASSES).minimize(self.likelihood, again)
+            again.precision = replace(problem.precision, passes=_SEARCH_PASSES)
+            found = NewtonMinimizer().minimize(self.likelihood, again)
             if met is not None:
                 met += [minimum.take(rows), found]
             rows = minimum.keep_better(owners, found, margin=10 * problem.precision.distance)

@@ -32,7 +32,8 @@ class NewtonSystem:
         self._inverse = np.where(pinned, 0.0, 1 / curvature.diagonal)
         reach = jacobian.local * self._inverse[count:]
         spread = per_bin.sum_locals_by_bin.dot(reach * jacobian.local)
-        self._weights = curvature.weights / (1 + curvature.weights * spread)
+        self._kept = 1 / (1 + curvature.weights * spread)  # of a bin's slope, once its local parameters yield
+        self._weights = curvature.weights * self._kept
         self._shared = jacobian.shared
         self._cross = couplings.cross if couplings and per_bin.locals else None
         self._among_bins = couplings is None and bins <= count
@@ -58,38 +59,49 @@ class NewtonSystem:
         if couplings and padding is not None:
             _make_positive(batch_first(self._matrix), (padding[:count] * free).T)
 
-    def step(self, gradient: Array, targets: Array) -> tuple[Array, Array, Array]:
-        """The step in which pinned parameters move by `targets`.
+    def step(
+        self, gradient: Array, slopes: Array | float, targets: Array | float
+    ) -> tuple[Array, Array, Array]:
+        """The step, in which pinned parameters move by `targets`; the slopes and the gradient at its end.
 
-        Also the change of the bins' slopes, and the gradient at its end: the push on the pinned parameters.
+        `gradient` leaves out what comes through the bins' `slopes`. Solving for their final values, not for
+        their changes, avoids a cancellation that is fatal where a yield hangs steeply on one parameter.
         """
         curvature, count = self._curvature, self._count
         jacobian, cross = curvature.jacobian, self._cross
         step = np.where(self._pinned, targets, -gradient * self._inverse)
-        shift = jacobian.per_bin.sum_locals_by_bin.dot(jacobian.local * step[count:])
+        pushes = self._kept * slopes + self._weights * jacobian.per_bin.sum_locals_by_bin.dot(
+            jacobian.local * step[count:]
+        )
         if self._among_bins:
-            pushes = self._weights * (matvec(self._shared, step[:count]) + shift)
+            pushes += self._weights * matvec(self._shared, step[:count])
             pushes = solve(self._matrix, pushes[:, None])[:, 0]
             pulled = jacobian.pull(pushes)
             step -= self._inverse * pulled
             return step, pushes, gradient + curvature.diagonal * step + pulled
 
-        force = gradient[:count] + vecmat(self._weights * shift, self._shared)
+        force = gradient[:count] + vecmat(pushes, self._shared)
         if cross is not None:
             force += vecmat(step[count:], cross)
         pinned = self._pinned[:count]
-        moves = np.where(pinned, targets[:count], 0.0)
+        moves = np.where(pinned, step[:count], 0.0)
         if count:
             pushed = force + matvec(self._whole, moves) if some(moves != 0) else force
             moves = np.where(pinned, moves, solve(self._matrix, -pushed[:, None])[:, 0])
         step[:count] = moves
-        pushes = self._weights * (matvec(self._shared, moves) + shift)
+        pushes += self._weights * matvec(self._shared, moves)
         pulled = jacobian.local * pushes[jacobian.per_bin.local_rows]
         if cross is not None:
             pulled += matvec(cross, moves)
         step[count:] -= self._inverse[count:] * pulled
         local = gradient[count:] + curvature.diagonal[count:] * step[count:] + pulled
         return step, pushes, np.concatenate([force + matvec(self._whole, moves), local])
+
+    def covariances(self, position: int) -> Array:
+        """One column of the inverse."""
+        force = np.zeros(self._pinned.shape)
+        force[position] = -1.0
+        return self.step(force, 0.0, 0.0)[0]
 
     def resistance(self, changes: Array) -> Array:
         """The bins' slopes once the free parameters have absorbed (bins, n, batch) changes of the yields."""

@@ -41,7 +41,7 @@ def promising_starts(likelihood: Likelihood, problem: Problem, minimum: Minimum)
 
 def _is_gentle(predictor: Predictor) -> bool:
     """Whether it has only moderate rates that are close to plain exponentials."""
-    down, up = predictor.rates.extremes[1].T
+    down, up = predictor.rates.extremes.T
     lopsided = np.abs(up + down) > 0.1 * np.abs(up - down)
     return not (predictor.templates.shifts or predictor.rates.steep.size or lopsided.any())
 

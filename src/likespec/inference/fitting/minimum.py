@@ -18,11 +18,12 @@ class Precision:
     distance: float  # the estimated distance to the minimum, in -2 ln L
     relative: float  # the same as a fraction of a small deviance, such as a weak signal's on Asimov data
     wall: float  # by how many events an empty bin may miss its wall
+    passes: int = 300  # after which it has failed
 
 
 TIGHT = Precision(distance=3e-8, relative=1e-4, wall=1e-9)
 ROUGH = Precision(distance=1e-2, relative=1e-2, wall=1e-2)
-LOOSE = Precision(distance=2e-5, relative=np.inf, wall=1e-4)
+LOOSE = Precision(distance=2e-5, relative=np.inf, wall=1e-4, passes=120)
 
 
 @dataclass

@@ -4,40 +4,39 @@ Steps start with a cheap Gauss-Newton curvature, and move to the exact Hessian i
 pass evaluates one trial point for every fit, so one that backtracks does not hold up the others.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from likespec.inference.fitting.landscape import Landscape
 from likespec.inference.fitting.minimum import Minimum, Problem
+from likespec.inference.fitting.retraction import on_roots, retract
 from likespec.inference.fitting.step import Step, bounded_step
 from likespec.inference.fitting.walkers import Anchor, Walkers
 from likespec.likelihood.arrays import Array, Mask, dot, every, some
 from likespec.likelihood.likelihood import Likelihood
 
 _ROUGH_PASSES = 30
+_PINNING_PASSES = 16
 _MAX_STIFFNESS = 1e15
 _NUMBERS_IN_CACHE = 1_000_000
 _SMALL_POOL = 16
+_CORRECTION_DAMPING = 30.0
 
 # Once it has freed a block this large, glibc keeps NumPy's temporaries instead of returning them to the
 # system after every pass, which would cost a third of the time in page faults.
 np.empty(4_000_000)
 
 
-@dataclass(frozen=True)
 class NewtonMinimizer:
-    most_passes: int = 300
     name = "newton"
 
     @np.errstate(all="ignore")
     def minimize(self, likelihood: Likelihood, problem: Problem) -> Minimum:
-        return _Run(likelihood, problem, self.most_passes).finish()
+        return _Run(likelihood, problem).finish()
 
 
 class _Run:
-    def __init__(self, likelihood: Likelihood, problem: Problem, most_passes: int) -> None:
-        self._likelihood, self._problem, self._most_passes = likelihood, problem, most_passes
+    def __init__(self, likelihood: Likelihood, problem: Problem) -> None:
+        self._likelihood, self._problem = likelihood, problem
         parameters, rows = likelihood.parameters, len(problem)
         self._interpolated = int(parameters.interpolated.sum())  # they come first
         self._kinked = parameters.kinked[:, None] if parameters.kinked.any() else None
@@ -100,11 +99,14 @@ class _Run:
         duals = landscape.adopt(last.duals + pool.fraction * last.dual_move)
         begun = some(pool.passes > 0)
         slopes = 1 - duals if begun or self._problem.duals is not None else None
-        curvature, unit = landscape.curvature(slopes, pool.damping, exact)
+        # From a rejected point, the step should only lead back into the valley, and not along it.
+        damping = pool.damping if every(accepted) else pool.damping + _CORRECTION_DAMPING * ~accepted
+        curvature, unit = landscape.curvature(slopes, damping, exact)
         gradient, walls = landscape.expansion.gradient(), landscape.walls(duals)
         lower, upper = self._bounds(pool)
         box = lower - x, upper - x
-        step = bounded_step(curvature, gradient, landscape.expansion.bin_slopes, box, walls, unit)
+        parts = landscape.expansion.parameter_slopes, landscape.expansion.bin_slopes
+        step = bounded_step(curvature, gradient, parts, box, walls, unit)
         merit, descent = landscape.merit(duals) if walls else reached, dot(gradient, step.move)
         here = Anchor(x, merit, gradient, duals, step.move, step.move, 1 - step.slopes - duals, descent)
         if begun and not exact:
@@ -118,6 +120,10 @@ class _Run:
         if not every(ended):
             pool.slow = pool.slow + (accepted & (distance < 0.1) & (distance > -0.1 * last.descent) & begun)
             pool.proceed(accepted, reached, here, self._within_reach(here, goal))
+            if volatile := self._likelihood.predictor.rates.volatile:
+                origin = np.where(accepted | (pool.overshoot > 0), x, pool.anchor.point)
+                pool.trial = np.clip(retract(volatile, origin, pool.trial), pool.lower, pool.upper)
+                pool.pin(on_roots(volatile, x) & accepted & (pool.passes >= _PINNING_PASSES))
             if stiffen is not None and some(stiffen):
                 pool.stiffness = np.where(stiffen, 30 * pool.stiffness, pool.stiffness)
                 pool.anchor.merit = np.where(stiffen, np.inf, pool.anchor.merit)
@@ -150,7 +156,9 @@ class _Run:
     def _retire(self, pool: Walkers, settled: Mask, here: Anchor, goal: Array, step: Step) -> Mask:
         """Record the fits that have converged, have proved impossible or have failed."""
         infeasible = pool.stiffness > _MAX_STIFFNESS
-        ended: Mask = settled | infeasible | (pool.passes >= self._most_passes) | (pool.damping > 1e12)
+        ended: Mask = (
+            settled | infeasible | (pool.passes >= self._problem.precision.passes) | (pool.damping > 1e12)
+        )
         if some(ended):
             deviance = np.maximum(here.merit + here.descent / 2, 0.0)
             outcome = Minimum(

@@ -46,23 +46,26 @@ class _Subproblem(Rows):
 def bounded_step(
     curvature: Curvature,
     gradient: Array,
-    slopes: Array,
+    parts: tuple[Array, Array],
     box: tuple[Array, Array],
     walls: Walls | None,
     padding: Array,
 ) -> Step:
-    """Minimise the quadratic model within `box`, by a few rounds of an active-set method."""
+    """Minimise the quadratic model within `box`, by a few rounds of an active-set method.
+
+    `parts` make up the gradient: the slopes by the parameters directly, and by the yields.
+    """
     low, high = box
     pinned = ((gradient > 0) & (low >= 0)) | ((gradient <= 0) & (high <= 0)) | (low == high)
-    problem = _Subproblem(gradient, slopes, low, high, padding, pinned, np.zeros(gradient.shape))
+    problem = _Subproblem(*parts, low, high, padding, pinned, np.zeros(gradient.shape))
     return _settle(curvature, problem, walls, 1)
 
 
 def _settle(curvature: Curvature, problem: _Subproblem, walls: Walls | None, attempt: int) -> Step:
     system = NewtonSystem(curvature, problem.pinned, problem.padding)
-    move, pushes, residual = system.step(problem.gradient, problem.targets)
+    move, slopes, residual = system.step(problem.gradient, problem.slopes, problem.targets)
     inside = np.minimum(np.maximum(move, problem.low), problem.high)
-    step = Step(inside, problem.slopes + pushes, residual)
+    step = Step(inside, slopes, residual)
     if attempt == _ROUNDS:
         return step
 
@@ -88,9 +91,7 @@ def _settle(curvature: Curvature, problem: _Subproblem, walls: Walls | None, att
     if walls:
         now = pressing.take(rows, axis=-1)
         added = (now.astype(float) - walls.pressing) * walls.stiffness
-        pushes = added * walls.gaps
-        problem.gradient = problem.gradient + curvature.jacobian.pull(pushes)
-        problem.slopes = problem.slopes + pushes
+        problem.slopes = problem.slopes + added * walls.gaps
         curvature, walls = replace(curvature, weights=curvature.weights + added), replace(walls, pressing=now)
     step.put(rows, _settle(curvature, problem, walls, attempt + 1))
     return step

@@ -123,19 +123,35 @@ class Walkers(Rows):
         old = self.anchor
         rise = reached - old.merit - self.fraction * old.descent
         overshoot, corrected = reached - old.merit, self.overshoot > 0
-        promising = np.where(corrected, overshoot < 0.1 * self.overshoot, self.fraction == 1)
-        correcting = ~accepted & downhill & promising & (overshoot > -0.5 * old.descent * ~corrected)
+        shrinking = (overshoot > 0) & (overshoot < 0.1 * self.overshoot)
+        correcting = (
+            ~accepted
+            & downhill
+            & np.where(corrected, shrinking, overshoot > -3 * self.fraction * old.descent)
+        )
         parabola = np.fmax(np.fmin(-0.5 * self.fraction * old.descent / rise, 0.5), 0.2)
         shorter = self.fraction * np.where(corrected, 0.3, parabola)
-        self.fraction = np.where(accepted | correcting, 1.0, shorter)
+        self.fraction = np.where(accepted, 1.0, np.where(correcting, self.fraction, shorter))
         self.overshoot = np.where(correcting, overshoot, 0.0)
         anchor = self.anchor = here.where(accepted, old)
         self.trial = np.where(accepted | correcting, goal, anchor.point + self.fraction * anchor.move)
 
         stuck = np.where(accepted, ~downhill, self.fraction < 1e-3)
         if some(stuck):
-            self.trial = np.where(stuck, anchor.point, self.trial)
             self.damping = np.where(stuck, np.maximum(10 * self.damping, 1.0), self.damping)
-            self.fraction = np.where(stuck, 0.5, self.fraction)
-            for part in (anchor.descent, anchor.move, anchor.dual_move):
-                part[..., stuck] = 0.0
+            self._return_to_anchor(stuck)
+
+    def pin(self, parameters: Mask) -> None:
+        """Hold these parameters at their anchors for the rest of their fits."""
+        if some(new := parameters & (self.lower < self.upper)):
+            self.lower, self.upper = (
+                np.where(new, self.anchor.point, side) for side in (self.lower, self.upper)
+            )
+            self._return_to_anchor(new.sum(axis=0) > 0)
+
+    def _return_to_anchor(self, rows: Mask) -> None:
+        anchor = self.anchor
+        self.trial = np.where(rows, anchor.point, self.trial)
+        self.fraction = np.where(rows, 0.5, self.fraction)
+        for part in (anchor.descent, anchor.move, anchor.dual_move):
+            part[..., rows] = 0.0
