@@ -1,6 +1,7 @@
 """A third-party recipe gets its flags, help and reference from its options model."""
 
 import json
+import re
 from enum import Enum
 from types import SimpleNamespace
 from typing import Literal
@@ -31,6 +32,7 @@ class EchoOptions(BaseModel):
     label: str = ""
     points: list[float] = []
     names: list[str] = []
+    recipes: list[str] = []
     weights: dict[str, float] = {}
     priors: dict[str, str] = {}
     window: tuple[float, float] | None = None
@@ -76,6 +78,7 @@ def likespec(capsys):
         ("--label 1e5", {"label": "1e5"}),
         ("--points -1,2e1 --points 3", {"points": [-1, 20, 3]}),
         ("--names a,b --names c", {"names": ["a,b", "c"]}),
+        ("--recipes a,b --recipes c:points=[1,2]", {"recipes": ["a", "b", "c:points=[1,2]"]}),
         ("--weights a=1 --weights n=2=-3", {"weights": {"a": 1, "n=2": -3}}),
         ("--priors mu=normal(sigma=1)", {"priors": {"mu": "normal(sigma=1)"}}),
         ("--window [1,2]", {"window": [1, 2]}),
@@ -143,4 +146,5 @@ def test_the_reference_has_options_and_nested_result_fields(likespec):
 def test_plugins_says_who_provides_what(likespec):
     built_in, parrot = likespec("plugins")[1].split("\n\n")
     assert "histfactory" in built_in
+    assert re.search(r"^test statistics .*qtilde.*\n^calculators .*hybrid", built_in, re.MULTILINE)
     assert parrot.split() == ["Plugin", "parrot", "recipes", "echo"]

@@ -6,11 +6,19 @@ import sys
 
 import pytest
 
+from likespec.api import compile as compile_model
+from likespec.compiler.summary import summarise
 from likespec.display import Table, as_html, as_text, layout
-from likespec.display.numbers import number, percent, rounded_together
+from likespec.display.numbers import measured, number, percent, rounded_together, span
 from likespec.results.base import DataUsed, Interval, Record, Result
+from likespec.results.construction import BeltPoint, ConstructionResult
 from likespec.results.fit import Correlations, Estimate, FitResult, OtherMinimum, ProfileResult
-from likespec.results.hypothesis import ClsResult, SignificanceResult
+from likespec.results.hypothesis import ClsResult, Distributions, SignificanceResult
+from likespec.results.studies import BiasPoint, BiasResult, CoveragePoint, CoverageResult
+from likespec.spec.counting import counting
+
+ASYMPTOTIC = {"calculator": "asymptotic", "why": "counts are high"}
+TOYS = {"calculator": "toys", "why": "counts are low", "toys": 4000, "failed_toys": 2, "seed": 0}
 
 
 def lines(record):
@@ -38,10 +46,37 @@ def cls_result(**fields):
         recipe="cls",
         poi="mu",
         method="asymptotic",
-        calculator="asymptotic",
         test_statistic="qtilde",
-        **limits | fields,
+        **ASYMPTOTIC | limits | fields,
     )
+
+
+def significance_result(**fields):
+    numbers = {"z": 1, "p": 0.1587, "z_expected": 2, "p_expected": 0.02, "z_expected_band": [0, 1, 2, 3, 4]}
+    return SignificanceResult(
+        poi="mu", method="m", test_statistic="q0", signal=1, **ASYMPTOTIC | numbers | fields
+    )
+
+
+def construction_result(**fields):
+    return ConstructionResult(
+        poi="mu",
+        method="m",
+        test_statistic="t",
+        ordering="central",
+        best=2,
+        options={"cl": 0.9},
+        **TOYS | fields,
+    )
+
+
+def coverage_result(curves, **fields):
+    def point(value, coverage, error, **more):
+        unknown = {"mean_length": None, "length_error": None, "empty": None, "failed": 0}
+        return CoveragePoint(value=value, coverage=coverage, error=error, **unknown | more)
+
+    curves = {name: [point(i, **each) for i, each in enumerate(curve)] for name, curve in curves.items()}
+    return CoverageResult(poi="mu", method="m", cl=0.9, truth={}, curves=curves, **fields)
 
 
 @pytest.mark.parametrize(
@@ -70,6 +105,11 @@ def test_numbers_keep_whole_digits_and_levels_never_round_to_100():
         "0",
     ]
     assert [percent(level) for level in (0.95, 0.682689, 0.9999994)] == ["95%", "68.27%", "99.99994%"]
+
+
+def test_digits_show_the_width_of_an_interval_but_not_rounding_noise():
+    assert span(171.9812, 173.0412) == "[171.98, 173.04]"
+    assert measured(1.0, 1.6e-19) == "1"
 
 
 def test_fit_shows_the_poi_first_and_says_what_is_wrong_with_the_rest():
@@ -110,14 +150,146 @@ def test_profile_shows_asymmetric_errors_or_why_an_end_is_missing():
 
 
 def test_cls_lists_the_observed_limit_and_five_bands():
-    assert lines(cls_result())[-6:] == [
+    assert lines(cls_result())[-8:] == [
         "observed 2.5",
         "expected -2σ 1",
         "expected -1σ 1.5",
         "expected median 2",
         "expected +1σ 3",
         "expected +2σ inf",
+        "",
+        "calculator asymptotic, because counts are high",
     ]
+    numbers = re.findall(r"^(?:observed|expected).* (\S+)$", as_text(cls_result()), re.MULTILINE)
+    assert numbers == ["2.5", "1", "1.5", "2", "3", "inf"]
+
+
+def test_limits_from_toys_have_errors_and_say_how_to_repeat_them():
+    errors = {"mc_error": 0.0312, "expected_errors": [0.011, 0.02, 0.03, 0.2, 0]}
+    assert {
+        "observed 2.500 ± 0.031",
+        "expected +1σ 3.00 ± 0.20",
+        "expected +2σ inf",
+        "asymptotic (observed) 1.92",
+        "calculator toys, because counts are low",
+        "toys 4000, 2 failed",
+        "seed 0",
+        "merged seeds 4, 5",
+    } <= set(lines(cls_result(asymptotic=1.92, merged_seeds=[4, 5], **TOYS, **errors)))
+
+
+def test_a_probability_with_no_toy_beyond_is_shown_as_a_bound():
+    point = {"at": 1, "cls": 0.002, "clsb": 0.001, "clb": 0.5, "cls_expected": [0.002, 0.05, 0.2, 0.5, 0.8]}
+    bounds = ["cls", "clsb", "cls_expected[0]"]
+    result = cls_result(interval=None, expected=None, mc_error=0.001, bounds=bounds, **point, **TOYS)
+    assert {
+        "observed < 0.002",
+        "expected -2σ < 0.002",
+        "expected -1σ 0.05",
+        "CLs+b < 0.001, CLb = 0.5 (observed)",
+    } <= set(lines(result))
+    assert "&lt; 0.002" in as_html(result)
+    assert {
+        "observed > 3.00σ < 0.00135",
+        "Expected band: 1.000σ to > 3.00σ (68%), 0.000σ to > 4.00σ (95%)",
+    } <= set(lines(significance_result(z=3, p=0.00135, mc_error=0.2, bounds=["p"], **TOYS)))
+
+
+def test_significance_from_toys():
+    result = significance_result(mc_error=0.021, p_error=0.005, asymptotic=1.25, **TOYS)
+    assert {"observed (1.000 ± 0.021)σ 0.1587 ± 0.0050", "asymptotic (observed) 1.250σ"} <= set(lines(result))
+
+
+@pytest.mark.parametrize(("observed", "row"), [(2, "2 to 4 0.1 0: 2"), (None, "from 18 0.1 1: inf")])
+def test_distributions_are_merged_into_a_few_bins_with_the_data_marked(observed, row):
+    histograms = Distributions(
+        at=3, observed=observed, edges=list(range(21)), tested=[0.05] * 20, alternative=[0] * 18 + [0.5] * 2
+    )
+    shown = lines(cls_result(distributions=histograms))
+    assert {"qtilde if mu = 3 if mu = 0", "below 2 0.1 0"} <= set(shown)
+    assert [line.replace(" <- observed", "") for line in shown if "<-" in line] == [row]
+
+
+def test_a_construction_shows_its_interval_beside_the_others():
+    result = construction_result(
+        interval=Interval(lower=0, upper=7.2771, cl=0.9, lower_at_bound=True),
+        end_errors=(0, 0.024),
+        gaps=[(1.28, 1.46)],
+        without_nuisances=Interval(lower=0, upper=7.78, cl=0.9),
+        asymptotic=Interval(lower=0.5, upper=None, cl=0.9),
+        sensitivity=4.4211,
+        sensitivity_error=0.11,
+    )
+    assert {
+        "Interval for mu at 90% CL",
+        "interval [0, 7.277 ± 0.024]",
+        "except 1.28 to 1.46",
+        "without nuisances [0, 7.78]",
+        "asymptotic (profile) [0.5, inf]",
+        "sensitivity 4.42 ± 0.11 (the mean upper end without signal)",
+        "The lower end is the parameter's bound.",
+    } <= set(lines(result))
+    assert {"Interval for mu at 90% CL", "interval empty"} <= set(lines(construction_result(empty=True)))
+
+
+def test_a_construction_at_one_value_gives_a_verdict():
+    shown = lines(construction_result(at=3, p=0.2512, mc_error=0.011, accepted=True))
+    assert {"Test of mu = 3 at 90% CL", "verdict accepted", "p-value 0.251 ± 0.011"} <= set(shown)
+    shown = lines(construction_result(at=30, p=0.001, accepted=False, bounds=["p"]))
+    assert {"verdict rejected", "p-value < 0.001"} <= set(shown)
+
+
+def test_a_belt_is_thinned_and_keeps_both_ends():
+    belt = [BeltPoint(value=i, p=0.5, observed=1, statistic=(None, 2.7), data=(0, i)) for i in range(101)]
+    shown = lines(construction_result(empty=True, belt=belt))
+    assert [line for line in shown if "up to" in line] == [
+        f"{value} 0 to {value} up to 2.7 1 0.5" for value in range(0, 101, 10)
+    ]
+    assert "The JSON has all 101 points." in shown
+
+
+def test_coverage_marks_what_falls_short_beyond_its_error():
+    curves = {
+        "fc": [{"coverage": 0.895, "error": 0.01}, {"coverage": 0.88, "error": 0.01}],
+        "flip": [{"coverage": 0.85, "error": 0.01}, {"coverage": 0.95, "error": 0.01, "failed": 0.02}],
+    }
+    shown = lines(coverage_result(curves, mc_error=0.01, data=DataUsed(blinded=["count"])))
+    assert {
+        "true mu fc flip",
+        "0 89.5 ± 1.0 85.0 ± 1.0 **",
+        "1 88.0 ± 1.0 * 95.0 ± 1.0",
+        "* Below 90% by more than its error.",
+        "1 0 2",
+    } <= set(shown)
+    assert not [line for line in shown if line.startswith(("Mean length", "Empty", "Blind"))]
+
+
+def test_summed_coverage_is_not_marked_for_rounding():
+    curves = {"fc": [{"coverage": 0.9 - 1e-12, "error": 0, "mean_length": 4.25, "empty": 0.05}]}
+    shown = lines(coverage_result(curves))
+    assert {"0 90.00", "Mean length", "0 4.25", "Empty intervals, in %", "0 5"} <= set(shown)
+    assert "*" not in "".join(shown)
+
+
+def test_bias_shows_fitted_values_and_pulls():
+    fitted = {"bias": 0.1234, "bias_error": 0.05, "median": 1.1, "spread": 1.5, "mean_error": 1.4}
+    pulls = {"pull_mean": 0.08, "pull_mean_error": 0.03, "pull_width": None, "pull_width_error": None}
+    point = BiasPoint(
+        value=1, parameter="jes", true=0.5, pull_counts=[], at_bound=7, without_error=0, **fitted, **pulls
+    )
+    shown = lines(BiasResult(poi="mu", method="m", truth={"jes": 0.5}, pull_edges=[], points=[point]))
+    assert {
+        "1 jes 0.5 0.123 ± 0.050 1.1 1.5 1.4",
+        "true mu parameter mean width fits at a bound",
+        "1 jes 0.080 ± 0.030 - 7",
+        "true nuisances jes = 0.5",
+    } <= set(shown)
+
+
+def test_a_model_summary_prints_like_a_result():
+    summary = summarise(compile_model(counting(3, 1.5)))
+    assert "Channel count (poisson, 1 bin)" in str(summary)
+    assert "<table>" in summary._repr_html_()
 
 
 def test_cls_at_a_point():
@@ -134,18 +306,7 @@ def test_cls_at_a_point():
     ],
 )
 def test_asimov_and_blind_numbers_are_not_called_observed(data, heading):
-    significance = SignificanceResult(
-        poi="mu",
-        method="m",
-        calculator="c",
-        z=1,
-        p=0.1587,
-        z_expected=2,
-        p_expected=0.02,
-        signal=1,
-        data=data,
-    )
-    for result in (cls_result(data=data), significance):
+    for result in (cls_result(data=data, asymptotic=2), significance_result(data=data, asymptotic=2)):
         assert heading in lines(result)
         assert "observed" not in as_text(result)
 

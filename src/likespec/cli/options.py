@@ -14,11 +14,13 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from likespec.cli import values
+from likespec.cli.groups import grouped_fields, option_groups
 from likespec.errors import InputError
 from likespec.hooks import Recipe
 
 # Keeps a recipe's options apart from the common ones in argparse's namespace.
 _PREFIX = "option:"
+OWN_OPTIONS = "the recipe's options"
 
 
 class Assign(argparse.Action):
@@ -45,6 +47,7 @@ class Syntax:
 
 
 _JSON = Syntax("JSON", values.json_value, free_text=True)
+_RECIPES = Syntax("RECIPE,...", values.recipes, "extend")
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,10 @@ class Option:
     def syntax(self) -> Syntax | None:
         annotation = self.field.annotation
         is_switch = all(member in (bool, NoneType) for member in _alternatives(annotation))
-        return None if is_switch else _syntax(annotation)
+        if is_switch:
+            return None
+        syntax = _syntax(annotation)
+        return _RECIPES if self.keyword == "recipes" and syntax == _sequence(_syntax(str)) else syntax
 
     @property
     def flags(self) -> list[str]:
@@ -87,37 +93,49 @@ class Option:
         return " ".join(filter(None, [self.field.description, default and f"({default})"]))
 
 
-def options_of(recipe: Recipe) -> list[Option]:
-    return [Option(name, field) for name, field in recipe.options.model_fields.items()]
+def add_recipe_flags(parser: argparse.ArgumentParser, recipe: Recipe, reserved: Container[str]) -> None:
+    """Add the recipe's own flags, then those it shares. One among the `reserved` flags is an error."""
+    for title, keywords in grouped_fields(recipe.options, option_groups()).items():
+        group = parser.add_argument_group(title.lower() if title else OWN_OPTIONS)
+        for keyword in keywords:
+            option = Option(keyword, recipe.options.model_fields[keyword])
+            if taken := [flag for flag in option.flags if flag in reserved]:
+                raise InputError(
+                    f"recipe {recipe.name!r} cannot run from the command line: its option {keyword!r} "
+                    f"collides with likespec's own {taken[0]}; the recipe must rename it"
+                )
+            _add_flag(group, option)
 
 
-def add_recipe_flags(group: argparse._ArgumentGroup, recipe: Recipe, reserved: Container[str]) -> None:
-    """Add the recipe's flags to `group`. One that is among the `reserved` flags is an error."""
-    for option in options_of(recipe):
-        if taken := [flag for flag in option.flags if flag in reserved]:
-            raise InputError(
-                f"recipe {recipe.name!r} cannot run from the command line: its option {option.keyword!r} "
-                f"collides with likespec's own {taken[0]}; the recipe must rename it"
-            )
-        syntax = option.syntax
-        reading: dict[str, Any] = (
-            {"action": syntax.action, "type": syntax.read, "metavar": syntax.metavar}
-            if syntax
-            else {"action": argparse.BooleanOptionalAction}
-        )
-        group.add_argument(
-            option.flags[0],
-            dest=_PREFIX + option.keyword,
-            default=argparse.SUPPRESS,  # The options model applies its own defaults.
-            help=option.help.replace("%", "%%"),
-            **reading,
-        )
+def _add_flag(group: argparse._ArgumentGroup, option: Option) -> None:
+    syntax = option.syntax
+    reading: dict[str, Any] = (
+        {"action": syntax.action, "type": syntax.read, "metavar": syntax.metavar}
+        if syntax
+        else {"action": argparse.BooleanOptionalAction}
+    )
+    group.add_argument(
+        option.flags[0],
+        dest=_PREFIX + option.keyword,
+        default=argparse.SUPPRESS,  # The options model applies its own defaults.
+        help=option.help.replace("%", "%%"),
+        **reading,
+    )
 
 
 def given_options(parsed: argparse.Namespace) -> dict[str, Any]:
     return {
         key.removeprefix(_PREFIX): value for key, value in vars(parsed).items() if key.startswith(_PREFIX)
     }
+
+
+def paths_in(value: Any) -> list[str]:
+    """The files that the value of an option names."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [path for entry in value for path in paths_in(entry)]
+    return [str(value)] if isinstance(value, PurePath) else []
 
 
 def _alternatives(annotation: Any) -> list[Any]:
@@ -157,8 +175,10 @@ def _member_syntax(annotation: Any) -> Syntax:
     if origin is None and isinstance(annotation, type):
         if issubclass(annotation, Enum):
             return _choice({str(member.value): member for member in annotation})
-        if issubclass(annotation, str | PurePath):
-            return Syntax("TEXT" if issubclass(annotation, str) else "PATH", str, free_text=True)
+        if issubclass(annotation, str):
+            return Syntax("TEXT", str, free_text=True)
+        if issubclass(annotation, PurePath):
+            return Syntax("PATH", annotation, free_text=True)
     if arguments and (origin in (list, set, frozenset, Sequence) or arguments[1:] == (...,)):
         return _sequence(_syntax(arguments[0]))
     if arguments and origin in (dict, Mapping) and _alternatives(arguments[0]) == [str]:

@@ -14,6 +14,8 @@ def main(parser: Parser, arguments: Sequence[str], registry: Registry) -> int:
     parser.read(arguments)
     catalogues: list[Catalogue[Any]] = [
         registry.recipes,
+        registry.statistics,
+        registry.calculators,
         registry.modifiers,
         registry.constraints,
         registry.formats,

@@ -2,73 +2,130 @@
 
 import inspect
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel
 
-from likespec.cli.options import options_of
+from likespec.cli.groups import RESULT_GROUPS, Groups, grouped_fields, option_groups
+from likespec.cli.options import Option
 from likespec.display.render import table_text
 from likespec.display.table import Table
 from likespec.hooks import Recipe
-from likespec.results.base import Result
+from likespec.results.base import Interval, Result
+
+Rows = list[tuple[str, ...]]
+Sections = dict[str | None, Rows]
 
 _OPTION_HEADERS = ("Option", "Default", "Meaning")
 _FIELD_HEADERS = ("Result field", "Meaning")
+_INTERVAL = "Fields of an interval"
 
 
 def recipe_text(recipe: Recipe) -> str:
+    options = _sections(recipe.options, option_groups(), _option_rows)
+    fields = _sections(_result_of(recipe), RESULT_GROUPS, _nested_rows)
     tables = [
         Table([], title=f"{recipe.name}: {recipe.summary}"),
-        Table(_option_rows(recipe), _OPTION_HEADERS),
-        Table([*_own_fields(recipe), *_fields(Result)], _FIELD_HEADERS),
+        Table([row for rows in options.values() for row in rows], _OPTION_HEADERS),
+        Table([row for rows in fields.values() for row in rows], _FIELD_HEADERS),
     ]
     return "\n\n".join(filter(None, map(table_text, tables)))
 
 
-def markdown(recipes: Iterable[Recipe]) -> str:
+def markdown(recipes: Sequence[Recipe]) -> str:
+    """What recipes share is described once, at the end."""
+    groups = option_groups()
+    index = [f"| [`{r.name}`](#{r.name}) | {_markdown_cell(r.summary)} |" for r in recipes]
     blocks = [
         "# Recipes",
         "`likespec recipes --markdown` prints this page. In Python, an option is a keyword of "
         "`likespec.run`, with underscores for its hyphens.",
+        "\n".join(["| Recipe | What it gives |", "| --- | --- |", *index]),
     ]
     for recipe in recipes:
+        result = _result_of(recipe)
         blocks += [
             f"## {recipe.name}",
             recipe.summary,
-            _markdown_table(_OPTION_HEADERS, _option_rows(recipe)),
-            _markdown_table(_FIELD_HEADERS, _own_fields(recipe)),
+            *_own_part(_OPTION_HEADERS, _sections(recipe.options, groups, _option_rows)),
+            "" if result is Result else inspect.cleandoc(result.__doc__ or ""),
+            *_own_part(_FIELD_HEADERS, _sections(result, RESULT_GROUPS, _linked_rows)),
         ]
-    blocks += ["## Fields of every result", _markdown_table(_FIELD_HEADERS, list(_fields(Result)))]
+    for base, title in groups.items():
+        rows = _sections(base, groups, _option_rows)[title]
+        blocks += [f"## {title}", _markdown_table(_OPTION_HEADERS, rows)]
+    shared = RESULT_GROUPS | {Interval: _INTERVAL}
+    for base, title in shared.items():
+        rows = _sections(base, shared, _linked_rows)[title]
+        blocks += [f"## {title}", _markdown_table(_FIELD_HEADERS, rows)]
     return "\n\n".join(filter(None, blocks))
 
 
-def _option_rows(recipe: Recipe) -> list[tuple[str, ...]]:
-    return [(option.usage, option.default, option.field.description or "") for option in options_of(recipe)]
+def _own_part(headers: tuple[str, ...], sections: Sections) -> list[str]:
+    links = ", ".join(_link(title) for title in sections if title)
+    return [_markdown_table(headers, sections.get(None, [])), f"Also: {links}." if links else ""]
 
 
-def _own_fields(recipe: Recipe) -> list[tuple[str, ...]]:
-    returned = inspect.signature(recipe.run).return_annotation
+def _link(title: str) -> str:
+    return f"[{title}](#{title.lower().replace(' ', '-')})"
+
+
+def _sections(
+    model: type[BaseModel],
+    groups: Groups,
+    describe: Callable[[type[BaseModel], str], Iterable[tuple[str, ...]]],
+) -> Sections:
+    return {
+        title: [row for name in names for row in describe(model, name)]
+        for title, names in grouped_fields(model, groups).items()
+    }
+
+
+def _option_rows(model: type[BaseModel], name: str) -> Rows:
+    option = Option(name, model.model_fields[name])
+    return [(option.usage, option.default, option.field.description or "")]
+
+
+def _nested_rows(model: type[BaseModel], name: str) -> Rows:
+    return [(path, text) for path, text, _ in _fields(model, name)]
+
+
+def _linked_rows(model: type[BaseModel], name: str) -> Rows:
+    """With a link in place of the fields of an interval."""
+    return [
+        (path, f"{text} See {_link(_INTERVAL)}.".lstrip() if Interval in (kind, *get_args(kind)) else text)
+        for path, text, kind in _fields(model, name, skipped=(Interval,))
+    ]
+
+
+def _result_of(recipe: Recipe) -> type[BaseModel]:
+    returned: Any = inspect.signature(recipe.run).return_annotation
     # Not get_type_hints: the other annotations may exist for type checkers only.
     if isinstance(returned, str):
         returned = getattr(inspect.getmodule(recipe.run), returned, None)
-    if not _is_record(returned):
-        return []
-    common = {path for path, _ in _fields(Result)}
-    return [row for row in _fields(returned) if row[0] not in common]
+    return returned if _is_record(returned) else Result
 
 
-def _fields(annotation: Any, path: str = "", parents: tuple[Any, ...] = ()) -> Iterator[tuple[str, ...]]:
-    """The path and description of every field within a type, however deeply nested."""
-    if not _is_record(annotation):
-        step = {dict: "[name]", list: "[i]"}.get(get_origin(annotation), "")
-        for argument in get_args(annotation):
-            yield from _fields(argument, path + step, parents)
-    elif annotation not in parents:
-        for name, field in annotation.model_fields.items():
-            inner = f"{path}.{name}" if path else name
-            yield inner, field.description or ""
-            yield from _fields(field.annotation, inner, (*parents, annotation))
+def _fields(
+    model: type[BaseModel], name: str, prefix: str = "", skipped: tuple[Any, ...] = ()
+) -> Iterator[tuple[str, str, Any]]:
+    """The path, description and type of a field and of all within it, except within the `skipped` types."""
+    field, skipped = model.model_fields[name], (*skipped, model)
+    yield prefix + name, field.description or "", field.annotation
+    for path, record in _records(field.annotation, prefix + name):
+        if record not in skipped:
+            for inner in record.model_fields:
+                yield from _fields(record, inner, f"{path}.", skipped)
+
+
+def _records(annotation: Any, path: str) -> Iterator[tuple[str, type[BaseModel]]]:
+    if _is_record(annotation):
+        yield path, annotation
+        return
+    step = {dict: "[name]", list: "[i]"}.get(get_origin(annotation), "")
+    for argument in get_args(annotation):
+        yield from _records(argument, path + step)
 
 
 def _is_record(annotation: Any) -> bool:
@@ -77,7 +134,7 @@ def _is_record(annotation: Any) -> bool:
     )
 
 
-def _markdown_table(headers: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
+def _markdown_table(headers: tuple[str, ...], rows: Rows) -> str:
     """Unpadded, so that a change to one row of a generated page is a change to one line."""
     if not rows:
         return ""

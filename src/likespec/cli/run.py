@@ -8,11 +8,11 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from likespec.cli import source, values
 from likespec.cli.console import FAILED, say
-from likespec.cli.options import Assign, add_recipe_flags, given_options
+from likespec.cli.options import OWN_OPTIONS, Assign, add_recipe_flags, given_options, paths_in
 from likespec.cli.outputs import check_output, json_text
 from likespec.cli.parser import Parser
 from likespec.errors import InputError, LikespecWarning
@@ -25,38 +25,40 @@ _ANALYSIS = ("poi", "fix", "range", "asimov", "inject", "blind", "mask")
 
 
 def main(parser: Parser, arguments: Sequence[str], registry: Registry) -> int:
-    recipe_group = parser.add_argument_group("the recipe's options")
-    _add_common_flags(parser)
     # The recipe comes first because it decides which flags exist, and which of them take a value.
     if not arguments or arguments[0].startswith("-"):
+        if not {"-h", "--help"} & set(arguments):
+            raise InputError(f"name a recipe directly after `run`: {', '.join(registry.recipes)}")
         parser.usage = "%(prog)s RECIPE [MODEL] [OPTION]..."
-        recipe_group.description = (
-            "`likespec recipes` lists the recipes; `likespec run RECIPE --help` adds these."
+        parser.add_argument_group(
+            OWN_OPTIONS, "`likespec recipes` lists the recipes; `likespec run RECIPE --help` adds these."
         )
-        if {"-h", "--help"} & set(arguments):
-            parser.print_help()
-            return 0
-        raise InputError(f"name a recipe directly after `run`: {', '.join(registry.recipes)}")
+        _add_common_flags(parser)
+        parser.print_help()
+        return 0
 
     from likespec import api
 
     recipe = registry.recipes[arguments[0]]
     parser.usage = f"%(prog)s {recipe.name} [MODEL] [OPTION]..."
     parser.description = recipe.summary
+    common = Parser(parser.prog)
+    _add_common_flags(common)
     keywords = [f"--{name}" for name in inspect.signature(api.run).parameters]
-    add_recipe_flags(recipe_group, recipe, reserved=[*parser.flags, *keywords])
+    add_recipe_flags(parser, recipe, reserved=[*common.flags, *keywords])
+    _add_common_flags(parser)
     parsed = parser.read(arguments[1:])
-    if parsed.output is not None:
-        saved_model = [parsed.save_model] if parsed.save_model else []
-        check_output(parsed.output, [*source.input_files(parsed.model, parsed), *saved_model])
+    options = given_options(parsed)
+    _check_outputs(parsed, options)
 
     with redirect_stdout(sys.stderr):  # What a plugin prints must not end up in the JSON.
         result = api.run(
             recipe.name,
             source.load_model(parsed.model, parsed, registry),
             registry=registry,
+            progress=not parsed.quiet,
             **{name: getattr(parsed, name) for name in _ANALYSIS},
-            **given_options(parsed),
+            **options,
         )
     _deliver(result, parsed)
     return 0 if result.succeeded else FAILED
@@ -96,8 +98,19 @@ def _add_common_flags(parser: Parser) -> None:
     output = parser.add_argument_group("output")
     output.add_argument("--json", action="store_true", help="print the result as JSON")
     output.add_argument("-o", "--output", metavar="FILE", help="also write the result to a file, as JSON")
+    output.add_argument("-q", "--quiet", action="store_true", help="show no progress; warnings remain")
     source.add_file_flags(parser)
     source.add_counting_flags(parser)
+
+
+def _check_outputs(parsed: argparse.Namespace, options: dict[str, Any]) -> None:
+    """Each file that will be written must be no other file of this command."""
+    others = {keyword: value for keyword, value in options.items() if keyword != "checkpoint"}
+    used = [*source.input_files(parsed.model, parsed), *paths_in(others)]
+    for name in (*paths_in(options.get("checkpoint")), parsed.save_model, parsed.output):
+        if name is not None:
+            check_output(name, used)
+            used.append(name)
 
 
 def _deliver(result: Result, parsed: argparse.Namespace) -> None:

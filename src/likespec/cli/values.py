@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from argparse import ArgumentTypeError
 from collections.abc import Callable, Mapping
 from decimal import Decimal
@@ -41,6 +42,11 @@ def bounds(text: str) -> tuple[float | None, float | None]:
     if not colon:
         raise ArgumentTypeError(f"{text!r} is not of the form LO:HI")
     return real(low) if low else None, real(high) if high else None
+
+
+def recipes(text: str) -> list[str]:
+    """Commas separate plain names. A recipe with options stays whole, as their values may hold commas."""
+    return re.split(r", *", text) if re.fullmatch(r"[\w.-]+(, *[\w.-]+)*", text) else [text]
 
 
 def one_of(choices: Mapping[str, Any]) -> Reader:

@@ -4,7 +4,8 @@ A layout turns a result into neutral tables, which both renderers share. To give
 decorate a function from that class to a list of `Table` with `@layout.register`.
 """
 
-from likespec.display import fit, hypothesis, summary  # noqa: F401  Importing them registers their layouts.
+# Importing these registers their layouts.
+from likespec.display import construction, fit, hypothesis, studies, summary  # noqa: F401
 from likespec.display.page import layout
 from likespec.display.render import as_html, as_text
 from likespec.display.table import Table

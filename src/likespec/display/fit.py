@@ -4,7 +4,7 @@ import heapq
 from itertools import combinations
 
 from likespec.display.components import shown_names
-from likespec.display.numbers import interval_notes, number, percent, rounded_together, span
+from likespec.display.numbers import interval_notes, measured_cells, number, percent, rounded_together, span
 from likespec.display.page import layout
 from likespec.display.table import Table
 from likespec.results.fit import Correlations, Estimate, FitResult, ProfileResult
@@ -58,10 +58,7 @@ def _estimate_cells(estimate: Estimate, undetermined: bool) -> tuple[str, str, s
         "undetermined": undetermined and estimate.error is None,
     }
     note = ", ".join(flag for flag, holds in flags.items() if holds)
-    if not estimate.error:
-        return number(estimate.value), "", note
-    value, error = rounded_together(estimate.value, estimate.error)
-    return value, f"± {error}", note
+    return *measured_cells(estimate.value, estimate.error), note
 
 
 def _strongest(correlations: Correlations) -> list[tuple[str, str, str]]:

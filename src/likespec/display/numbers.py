@@ -1,11 +1,14 @@
 """Numbers as a physicist writes them."""
 
 import math
+from collections.abc import Collection
 
 from likespec.results.base import Interval
 
 # Beyond this many zeros before or after the point, an exponent reads better.
 _PLAIN_DIGITS = 6
+# A relative error this small is what floating point leaves of zero.
+_ROUNDING = 1e-14
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -38,8 +41,38 @@ def rounded_together(value: float, *errors: float) -> list[str]:
     return [f"{entry / 10.0**leading:z.{leading - last_place}f}e{leading:+03d}" for entry in numbers]
 
 
-def span(lower: float | None, upper: float | None) -> str:
-    return f"[{number_or(lower, '-inf')}, {number_or(upper, 'inf')}]"
+def measured_cells(
+    value: float | None, error: float | None, *, bound: bool = False, missing: str = "inf"
+) -> tuple[str, str]:
+    """A value rounded to its error, and "± error" if there is one. An upper `bound` has none."""
+    if value is not None and bound:
+        return f"< {number(value, 3)}", ""
+    if value is None or not error or error < _ROUNDING * abs(value):
+        return number_or(value, missing), ""
+    rounded, rounded_error = rounded_together(value, error)
+    return rounded, f"± {rounded_error}"
+
+
+def measured(value: float | None, error: float | None, *, bound: bool = False, missing: str = "inf") -> str:
+    return " ".join(measured_cells(value, error, bound=bound, missing=missing)).rstrip()
+
+
+def span(
+    lower: float | None, upper: float | None, errors: tuple[float | None, float | None] = (None, None)
+) -> str:
+    """Ends without errors get the digits that a narrow interval needs to show its width."""
+    digits = 4
+    if lower is not None and upper is not None and 0 < upper - lower < math.inf:
+        digits = max(digits, _exponent(max(abs(lower), abs(upper))) - _exponent(upper - lower) + 3)
+    ends = (
+        missing if end is None else measured(end, error) if error else number(end, digits)
+        for end, error, missing in zip((lower, upper), errors, ("-inf", "inf"), strict=True)
+    )
+    return f"[{', '.join(ends)}]"
+
+
+def bound_notes(bounds: Collection[str]) -> list[str]:
+    return ["A bound means that no toy lay beyond; more toys would tighten it."] if bounds else []
 
 
 def interval_notes(interval: Interval) -> list[str]:

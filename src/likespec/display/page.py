@@ -31,16 +31,25 @@ def tables(record: Record) -> list[Table]:
 def heading(result: Result) -> list[str]:
     """The recipe, the POI and the method, then a line for each way in which the data are not the observed."""
     parts = {"Recipe": result.recipe, "POI": result.poi, "Method": result.method}
-    lines = ["   ".join(f"{name}: {value}" for name, value in parts.items() if value)]
-    data = result.data
-    injected = "" if data.injected is None else f" with {result.poi or 'POI'} = {number(data.injected)}"
+    first = "   ".join(f"{name}: {value}" for name, value in parts.items() if value)
+    masked = [f"Masked: {', '.join(result.data.masked)}"] if result.data.masked else []
+    return [first, *data_lines(result), *masked]
+
+
+@singledispatch
+def data_lines(result: Result) -> list[str]:
+    """What stands in for the observed data."""
+    data, lines = result.data, []
+    injected = "" if data.injected is None else f" with {poi_label(result)} = {number(data.injected)}"
     if data.kind != "observed":
         lines.append(f"Data: {_ASIMOV[data.kind]} Asimov{injected}")
     if data.blinded:
         lines.append(f"Blind, filled with Asimov data{injected}: {', '.join(data.blinded)}")
-    if data.masked:
-        lines.append(f"Masked: {', '.join(data.masked)}")
     return lines
+
+
+def poi_label(result: Result) -> str:
+    return result.poi or "POI"
 
 
 def observed_label(data: DataUsed) -> str:

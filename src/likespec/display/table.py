@@ -1,7 +1,8 @@
 """The neutral form that every layout builds and every renderer reads."""
 
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -13,3 +14,12 @@ class Table:
     title: str = ""
     notes: Sequence[str] = ()
     numeric: Container[int] = ()
+
+    def without_blank_columns(self) -> Self:
+        kept = [column for column, cells in enumerate(zip(*self.rows, strict=True)) if any(cells)]
+        return replace(
+            self,
+            rows=[[row[column] for column in kept] for row in self.rows],
+            headers=[header for column, header in enumerate(self.headers) if column in kept],
+            numeric=[position for position, column in enumerate(kept) if column in self.numeric],
+        )

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from likespec.results.base import Record
+from likespec.results.base import Record, Result
 
 
 class ChannelSummary(Record):
@@ -45,3 +45,8 @@ class ModelSummary(Record):
     counts: Counts = Field(description="The size of the model.")
     channels: dict[str, ChannelSummary] = Field(description="Every channel, in the document's order.")
     parameters: dict[str, ParameterSummary] = Field(description="Every parameter, in the document's order.")
+
+    # It prints as a result does; these methods need only a Record.
+    __str__ = Result.__str__
+    _repr_pretty_ = Result._repr_pretty_
+    _repr_html_ = Result._repr_html_
