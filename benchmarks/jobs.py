@@ -4,7 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cases import Case, Verdict, check_converged, check_limits, check_minimum, check_size
+from cases import (
+    Case,
+    Verdict,
+    check_converged,
+    check_limits,
+    check_minimum,
+    check_same,
+    check_size,
+    check_toys,
+)
 
 
 class Entry(NamedTuple):
@@ -23,28 +32,37 @@ class Job:
     name: str
     title: str
     target: str
-    check: Callable[[Case, dict], Verdict]
+    check: Callable[..., Verdict]
     # Each peer, the likely fastest first, with the likespec entry that does the same work.
     peers: dict[Entry, Entry] = field(default_factory=dict)
     # Entries that are timed and shown, but enter no ratio.
     beside: tuple[Entry, ...] = ()
-    # The job takes a peer at least this many fits, so a slow fit can spare the wait for it.
-    fits: int = 0
+    # So many calls of other tasks are part of this one, so their times bound a peer's from below.
+    contains: dict[str, int] = field(default_factory=dict)
+    cold: bool = False  # Building and compiling are part of it too.
+    # If set, each tool gets as many toys as last about so many seconds, and times are per toy.
+    toys_for: float | None = None
+    yardstick: Entry | None = None  # measured first; the others are checked against its answer
+    one_core: bool = True
     needs: str = "twice_nll"  # a field of the reference
-    usual_files: tuple[str, ...] = ()  # all by default
+    usual_files: tuple[str, ...] = ()  # by default, all but the small ones
     cases: tuple[Case, ...] = ()  # in place of the published workspaces
     also_against: str | None = None  # another job, whose peers give a second ratio
 
     @property
     def entries(self) -> list[Entry]:
-        return list(dict.fromkeys([*self.peers.values(), *self.peers, *self.beside]))
+        entries = [self.yardstick, *self.peers.values(), *self.peers, *self.beside]
+        return list(dict.fromkeys(filter(None, entries)))
 
-    def select(self, workspaces: list[Case], chosen: bool) -> list[Case]:
+    def select(self, workspaces: list[Case], beyond_usual: bool) -> list[Case]:
         return list(self.cases) or [
             case
             for case in workspaces
             if self.needs in case.reference
-            and (chosen or not self.usual_files or case.name in self.usual_files)
+            and (
+                case.name in self.usual_files
+                or (not case.is_small and (beyond_usual or not self.usual_files))
+            )
         ]
 
 
@@ -71,13 +89,21 @@ JOBS = {
             {Entry("pyhf-numpy", "load"): _ours("load")},
             beside=(Entry("nextstat", "load"),),
         ),
-        Job("fit", "One fit from one start", "8×, and never slower (aim: 20×)", check_minimum, _FITS),
+        Job(
+            "fit",
+            "One fit from one start",
+            "8×, and never slower (aim: 20×)",
+            check_minimum,
+            _FITS,
+            contains={"fit": 1},
+        ),
         Job(
             "fit-defaults",
             "`fit` with its defaults",
             "4× (aim: 10×)",
             check_minimum,
             dict.fromkeys(_FITS, _ours("fit_with_defaults")),
+            contains={"fit": 1},
         ),
         Job(
             "limits",
@@ -85,7 +111,7 @@ JOBS = {
             "50×, and 15× on each file (aim: 200×)",
             check_limits,
             _everyone("limits"),
-            fits=_FITS_IN_LIMITS,
+            contains={"fit": _FITS_IN_LIMITS},
             needs="limit",
         ),
         Job(
@@ -94,10 +120,41 @@ JOBS = {
             "3× on sbottom_A, 20× on 1Lbb",
             check_limits,
             _everyone("command"),
-            fits=_FITS_IN_LIMITS,
+            contains={"fit": _FITS_IN_LIMITS, "limits": 1},
+            cold=True,
             needs="limit",
             usual_files=("atlas_sbottom_A", "atlas_1Lbb"),
             also_against="limits",
+        ),
+        Job(
+            "toys",
+            "Time per toy: both fits of q̃",
+            "100× (aim: 300×)",
+            check_toys,
+            {Entry(tool, "toys"): _ours("toys") for tool in ("pyhf-jax", "nextstat")},
+            contains={"fit": 1},  # A toy has two, but they may start nearer to their minima.
+            toys_for=3.0,
+            yardstick=_ours("toys"),
+        ),
+        Job(
+            "many-toys",
+            "100,000 toys",
+            "10× NextStat",
+            check_toys,
+            {Entry("nextstat", "many_toys"): _ours("many_toys")},
+            yardstick=_ours("many_toys"),
+            usual_files=("tutorial_2bin",),
+        ),
+        Job(
+            "workers",
+            "Time per toy on two workers and on one, not pinned, with the pool's start",
+            "1.7×",
+            check_same,
+            {_ours("one_worker"): _ours("two_workers")},
+            toys_for=20.0,
+            yardstick=_ours("one_worker"),
+            one_core=False,
+            usual_files=("atlas_sbottom_A",),
         ),
         Job(
             "scaling",

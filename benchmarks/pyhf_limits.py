@@ -22,10 +22,16 @@ def build(path: Path) -> tuple:
     return pyhf.tensorlib.astensor(workspace.data(model)), model
 
 
-def limits(data, model, low: float, high: float) -> list[float]:
-    """Brent's method on ln CLs, the six curves sharing their points. pyhf's `toms748_scan` fails on JAX."""
+def bounds_around(model, high: float) -> list:
+    """The POI from 0, as q̃ needs, to well above `high`."""
     bounds, poi = list(model.config.suggested_bounds()), model.config.poi_index
     bounds[poi] = (0.0, max(bounds[poi][1], 2 * high))
+    return bounds
+
+
+def limits(data, model, low: float, high: float) -> list[float]:
+    """Brent's method on ln CLs, the six curves sharing their points. pyhf's `toms748_scan` fails on JAX."""
+    bounds = bounds_around(model, high)
     known: dict[float, list[float]] = {}
 
     def excess(mu: float, curve: int) -> float:

@@ -11,9 +11,8 @@ Found = dict[str, dict]  # the outcomes on one model, by entry
 
 _LEGEND = (
     "One core each. A time is the median of repeated calls, or one slow call. A ratio is the fastest right "
-    "peer's time over likespec's for the same work; ≥ marks a lower bound, where no peer was right within "
-    '{:g} s. "slower" was cut off because another peer had finished. † was not run, because the time of '
-    "one fit already rules it out."
+    "peer's time over likespec's for the same work; ≥ marks a lower bound. \"slower\" was cut off because "
+    "another peer had finished. † was not run, because its fit or its compilation already takes too long."
 )
 
 
@@ -25,10 +24,14 @@ class Ratio(NamedTuple):
         return f"{'≥ ' if self.is_bound else ''}{_rounded(self.value)}×"
 
 
+def conditions(machine: dict[str, str]) -> str:
+    return ", ".join(f"{name} {value}" for name, value in machine.items()) + "."
+
+
 def report(results: dict) -> str:
     parts = [
-        ", ".join(f"{name} {value}" for name, value in results["machine"].items()) + ".",
-        _LEGEND.format(results["time_limit"]),
+        conditions(results["machine"]),
+        _LEGEND,
     ]
     for job in JOBS.values():
         if rows := {name: results["measurements"][name] for name in results["jobs"].get(job.name, [])}:
@@ -40,23 +43,26 @@ def report(results: dict) -> str:
 def cell(outcome: dict | None) -> str:
     if outcome is None:
         return ""
-    if outcome["status"] != Status.RIGHT:
-        return outcome["status"] + (" †" if outcome.get("inferred") else "")
-    seconds = outcome["seconds"]
+    status, seconds = outcome["status"], outcome["seconds"]
+    if status == Status.RIGHT:
+        return duration(seconds)
+    return (
+        status + (f", ≥ {duration(seconds)}" if seconds else "") + (" †" if outcome.get("inferred") else "")
+    )
+
+
+def duration(seconds: float) -> str:
     return f"{_rounded(seconds)} s" if seconds >= 1 else f"{_rounded(1e3 * seconds)} ms"
 
 
 def ratio(pairs: dict[Entry, Entry], found: Found) -> Ratio | None:
-    """The worst like-for-like ratio to a right peer or, failing that, to one that ran out of time."""
-    for status in (Status.RIGHT, Status.OVER):
-        values = [
-            found[peer.key]["seconds"] / time
-            for peer, ours in pairs.items()
-            if found.get(peer.key, {}).get("status") == status and (time := right_time(found, ours))
-        ]
-        if values:
-            return Ratio(min(values), status == Status.OVER)
-    return None
+    """The worst like-for-like ratio to a peer that is right, or that might have been with more time."""
+    ratios = [
+        Ratio(outcome["seconds"] / time, outcome["status"] != Status.RIGHT)
+        for peer, ours in pairs.items()
+        if (outcome := found.get(peer.key)) and outcome["seconds"] and (time := right_time(found, ours))
+    ]
+    return min(ratios, default=None)
 
 
 def _comparison(job: Job, rows: dict[str, Found]) -> str:
@@ -74,7 +80,7 @@ def _comparison(job: Job, rows: dict[str, Found]) -> str:
     gap = [""] * len(job.entries)
     body.append([f"**geometric mean** ({len(columns[0])} of {len(rows)} files)", *gap, *means])
     body.append(["**minimum**", *gap, *(min(column, default=None) for column in columns)])
-    return _markdown(["file", *map(_label, job.entries), *pairings], body)
+    return markdown(["file", *map(_label, job.entries), *pairings], body)
 
 
 def _scaling(job: Job, rows: dict[str, Found]) -> str:
@@ -85,7 +91,7 @@ def _scaling(job: Job, rows: dict[str, Found]) -> str:
     small, large = (rows.get(case.name, {}) for case in job.cases)
     times = [(right_time(small, entry), right_time(large, entry)) for entry in job.entries]
     body.append(["**ratio**", *(Ratio(b / a, False) if a and b else None for a, b in times), ""])
-    return _markdown(["model", *map(_label, job.entries), "peak memory"], body)
+    return markdown(["model", *map(_label, job.entries), "peak memory"], body)
 
 
 def _notes(job: Job, rows: dict[str, Found]) -> str:
@@ -109,7 +115,7 @@ def _rounded(value: float) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def _markdown(headers: list[str], body: list[list]) -> str:
+def markdown(headers: list[str], body: list[list]) -> str:
     text = [[str(value or "") for value in row] for row in body]
     align = ["left", *["right"] * (len(headers) - 1)]
     return tabulate(text, headers, "pipe", disable_numparse=True, colalign=align)

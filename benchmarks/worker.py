@@ -7,31 +7,40 @@ import resource
 import signal
 import time
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
+import machine
 from adapters import adapter_for
 from cases import Case
+
+_GRACE = 0.5  # seconds for a worker to break off a call itself
 
 
 class WorkerError(Exception):
     """The tool raised an exception, or its process died."""
 
 
+class _Alarm(BaseException):
+    """Passes through a tool's own handlers."""
+
+
 class Worker:
-    def __init__(self, tool: str, case: Case) -> None:
+    def __init__(self, tool: str, case: Case, one_core: bool) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs, tool, case), daemon=True)
+        self._process = context.Process(target=_serve, args=(theirs, tool, case, one_core))
         self._process.start()
         theirs.close()
 
     def ask(self, patience: float, request: str, *arguments: Any) -> Any:
-        """Calls a method of `_Bench`. A worker that does not reply in time is killed."""
+        """Calls a method of `_Bench`. A late call is broken off, so that the worker keeps what it has
+        compiled; only if that fails, as in native code, is the worker killed."""
         try:
-            self._pipe.send((request, arguments))
-            replied = self._pipe.poll(patience)
+            self._pipe.send((patience, request, arguments))
+            replied = self._pipe.poll(patience + _GRACE)
             reply = self._pipe.recv() if replied else None
         except (EOFError, OSError):
             self.stop()
@@ -39,7 +48,7 @@ class Worker:
         if not replied:
             self.stop()
             raise TimeoutError
-        if isinstance(reply, WorkerError):
+        if isinstance(reply, WorkerError | TimeoutError):
             raise reply
         return reply
 
@@ -61,10 +70,14 @@ class _Bench:
     def __init__(self, tool: str, case: Case) -> None:
         self._adapter = adapter_for(tool, case)
 
-    def prepare(self, task: str) -> list[dict]:
-        """Builds and warms up whatever is not to be timed, and returns the settings to try."""
+    def prepare(self, task: str) -> tuple[list[dict], bool, float]:
+        """Builds and warms up whatever is not to be timed.
+
+        Returns the settings to try, whether the call has a set-up to take off, and how long this took.
+        """
+        start = time.perf_counter()
         self._task = getattr(self._adapter, task)()
-        return list(self._task.settings)
+        return list(self._task.settings), self._task.sets_up, time.perf_counter() - start
 
     def time(self, setting: dict) -> float:
         self._result = None  # Freeing the last one is no part of this call.
@@ -79,17 +92,35 @@ class _Bench:
         return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def _serve(pipe: Connection, tool: str, case: Case) -> None:
+@contextmanager
+def _alarm(seconds: float) -> Iterator[None]:
+    def ring(*_: object) -> None:
+        raise _Alarm
+
+    signal.signal(signal.SIGALRM, ring)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _serve(pipe: Connection, tool: str, case: Case, one_core: bool) -> None:
+    if one_core:
+        machine.use_one_core()
     os.setpgid(0, 0)  # So that a command that is being timed ends with its worker.
     warnings.simplefilter("ignore")
     logging.disable()
     bench = None
     with suppress(EOFError, BrokenPipeError):
         while True:
-            request, arguments = pipe.recv()
+            patience, request, arguments = pipe.recv()
             try:
-                bench = bench or _Bench(tool, case)
-                reply = getattr(bench, request)(*arguments)
+                with _alarm(patience):
+                    bench = bench or _Bench(tool, case)
+                    reply = getattr(bench, request)(*arguments)
+            except _Alarm:
+                reply = TimeoutError()
             except Exception as error:
                 reply = WorkerError(" ".join(f"{type(error).__name__}: {error}".split())[:200])
             pipe.send(reply)

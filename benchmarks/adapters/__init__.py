@@ -17,11 +17,15 @@ TOOLS = {
     "pyhf-numpy": ("pyhf", "numpy"),
 }
 
+MANY_TOYS = [{"toys": 50_000}]  # for each of two hypotheses
+SEED = 1
+
 
 class Task(NamedTuple):
     call: Callable[..., Any]  # what is timed
     read: Callable[[Any], dict]  # its result as an answer to check
     settings: Sequence[dict] = ({},)  # keywords of `call`, the first right one counts
+    sets_up: bool = False  # A call for toys also fits the data, which is not to be charged.
 
 
 def adapter_for(tool: str, case: Case) -> Any:

@@ -7,7 +7,7 @@ import generated
 from cases import Case
 
 import likespec
-from adapters import Task, output_of
+from adapters import MANY_TOYS, SEED, Task, output_of
 
 
 class Adapter:
@@ -44,6 +44,29 @@ class Adapter:
 
         arguments = ("run", "cls", self._case.path, "--calculator", "asymptotic")
         return Task(partial(output_of, "likespec", *arguments), read)
+
+    def toys(self, workers: int = 1) -> Task:
+        run = partial(likespec.run, "cls", self._model, at=self._case.tested, calculator="toys", seed=SEED)
+        statistics = [
+            run(toys=1, workers=1, distributions=True, second_minima=search).distributions.observed
+            for search in (True, False)
+        ]
+
+        def read(result) -> dict:
+            counts = {"toys": result.toys, "failed": result.failed_toys}
+            tails = {"cls": result.cls, "cls_error": result.mc_error, "clsb": result.clsb, "clb": result.clb}
+            return counts | tails | {"statistics": statistics, "redraws": True}
+
+        return Task(partial(run, workers=workers), read)
+
+    def many_toys(self) -> Task:
+        return self.toys()._replace(settings=MANY_TOYS)
+
+    def one_worker(self) -> Task:
+        return self.toys()
+
+    def two_workers(self) -> Task:
+        return self.toys(workers=2)
 
     def generated_fit(self) -> Task:
         return _generated_fit(likespec.compile(generated.document(self._case.reference["bins"])))
