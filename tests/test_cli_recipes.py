@@ -88,7 +88,7 @@ def test_coverage_needs_no_observed_count(likespec):
 
 
 def test_bias_needs_no_observed_count(likespec):
-    line = "run bias --background 30+-3 --values 20 --truth background=1 --toys 50 --workers 1"
+    line = "run bias --background 30+-3 --values 20 --truth background_pull=1 --toys 50 --workers 1"
     status, out, _ = likespec(line)
     assert status == 0
-    assert "true nuisances  background = 1" in out
+    assert "true nuisances  background_pull = 1" in out

@@ -30,7 +30,7 @@ def test_log_normal_is_a_symmetric_rate():
     signal, background = spec.channels[0].samples
     assert (signal.template, background.template) == ([5], [2])
     rates = {rate.parameter: rate for rate in (*signal.modifiers[1:], *background.modifiers)}
-    for name, kappa in {"signal": 1.1, "efficiency": 1.2, "background": 1.25}.items():
+    for name, kappa in {"signal_pull": 1.1, "efficiency_pull": 1.2, "background_pull": 1.25}.items():
         assert (rates[name].up, rates[name].down) == pytest.approx((kappa, 1 / kappa))
         assert rates[name].interpolation == "log_polynomial"
         assert spec.parameters[name].constraint == Normal()

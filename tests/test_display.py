@@ -60,6 +60,7 @@ def significance_result(**fields):
 
 def construction_result(**fields):
     return ConstructionResult(
+        cl=0.9,
         poi="mu",
         method="m",
         test_statistic="t",
@@ -189,10 +190,11 @@ def test_a_probability_with_no_toy_beyond_is_shown_as_a_bound():
         "CLs+b < 0.001, CLb = 0.5 (observed)",
     } <= set(lines(result))
     assert "&lt; 0.002" in as_html(result)
+    bounds = ["p", "z_expected_band[3]", "z_expected_band[4]"]
     assert {
         "observed > 3.00σ < 0.00135",
         "Expected band: 1.000σ to > 3.00σ (68%), 0.000σ to > 4.00σ (95%)",
-    } <= set(lines(significance_result(z=3, p=0.00135, mc_error=0.2, bounds=["p"], **TOYS)))
+    } <= set(lines(significance_result(z=3, p=0.00135, mc_error=0.2, bounds=bounds, **TOYS)))
 
 
 def test_significance_from_toys():

@@ -41,7 +41,7 @@ class Recipe:
     summary: str
     options: type[BaseModel]
     run: Callable[[Any, Context], Result]
-    tests_values: bool = False  # its option `at` tests one value, and its result says if that is `accepted`
+    tests_values: bool = False  # its option `at` tests one value, and it returns a ConstructionResult
 
 
 Purpose = Literal["limit", "discovery", "interval", "ordering"]

@@ -14,7 +14,9 @@ class StrictOptions(BaseModel):
 class RandomOptions(StrictOptions):
     """The options of a recipe that draws random numbers, as `Context.campaign` takes them."""
 
-    seed: int | None = Field(None, ge=0, description="By default one is drawn, and recorded in the result.")
+    seed: int | None = Field(
+        None, ge=0, description="The seed of the random numbers. By default one is drawn and recorded."
+    )
     workers: int | None = Field(None, ge=1, description="Processes to use. By default, all allotted cores.")
     scheduler: str | None = Field(None, description="The address of a Dask scheduler to run on.")
     checkpoint: Path | None = Field(

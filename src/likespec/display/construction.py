@@ -11,8 +11,7 @@ _BELT_ROWS = 11
 
 @layout.register
 def _construction(result: ConstructionResult) -> list[Table]:
-    cl = result.interval.cl if result.interval else result.options.get("cl")
-    level = f" at {percent(cl)} CL" if cl else ""
+    level = f" at {percent(result.cl)} CL"
     if result.at is None:
         title, rows = f"Interval for {poi_label(result)}{level}", _interval_rows(result)
     else:

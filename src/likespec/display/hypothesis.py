@@ -1,6 +1,5 @@
 """Layouts of `cls` and `significance`."""
 
-import math
 from collections.abc import Sequence
 
 from likespec.display.calculated import calculation_table
@@ -83,10 +82,10 @@ def _significance(result: SignificanceResult) -> list[Table]:
 
 
 def _band_note(result: SignificanceResult) -> str:
-    # Where the toys run out for one significance, they do for every larger one.
-    named = {"p": result.z, "p_expected": result.z_expected}
-    reach = min((z for name in result.bounds if (z := named.get(name)) is not None), default=math.inf)
-    band = [_sigmas(z, bound=z is not None and z >= reach) for z in result.z_expected_band]
+    band = [
+        _sigmas(z, bound=f"z_expected_band[{i}]" in result.bounds)
+        for i, z in enumerate(result.z_expected_band)
+    ]
     inner, outer = (" to ".join(dict.fromkeys([band[low], band[4 - low]])) for low in (1, 0))
     return f"Expected band: {inner} (68%), {outer} (95%)"
 

@@ -15,7 +15,7 @@ from likespec.inference.fitting.covariance import at_bounds, batch_variances
 from likespec.inference.fitting.fitter import Fitter
 from likespec.inference.fitting.minimum import LOOSE
 from likespec.likelihood.arrays import Array, Indices
-from likespec.recipes.options import Options
+from likespec.recipes.options import Options, seeds
 from likespec.recipes.studies import StudyOptions, missing_toys, truths
 from likespec.results.studies import BiasPoint, BiasResult
 
@@ -95,8 +95,7 @@ def bias(options: BiasOptions, context: Context) -> BiasResult:
         pull_edges=_PULL_EDGES.tolist(),
         points=points,
         mc_error=max(point.bias_error for point in points if point.parameter == names[0]),
-        seed=campaign.seed,
-        merged_seeds=campaign.merged_seeds or None,
+        **seeds(campaign),
         toys=total,
         failed_toys=failed,
     )

@@ -13,7 +13,7 @@ from likespec.errors import InputError, unknown_name
 from likespec.hooks import Purpose, Statistic
 from likespec.inference.hypotheses import Hypotheses
 from likespec.options import RandomOptions
-from likespec.recipes.options import Options
+from likespec.recipes.options import Options, seeds
 from likespec.results.base import finite
 from likespec.results.hypothesis import Distributions
 
@@ -74,7 +74,7 @@ class Calculation:
             )
         if tally := calculator.tally():
             campaign = calculator.effort.campaign
-            fields |= {"seed": campaign.seed, "merged_seeds": campaign.merged_seeds or None}
+            fields |= seeds(campaign)
             fields |= {"toys": tally.toys, "failed_toys": tally.failed}
             if tally.failed > _FAILURES * tally.toys:
                 warn(
@@ -136,7 +136,7 @@ def calculation(
     choice = choose() if automatic else Choice(options.calculator, "it was asked for")
     if automatic and choice.calculator == "asymptotic" and not statistic.asymptotic:
         choice = Choice("toys", f"the statistic {statistic.name} has no asymptotic form")
-    if automatic and choice.calculator != "toys" and (options.toys or options.merge):
+    if automatic and choice.calculator != "toys" and (options.toys or options.merge or options.checkpoint):
         context.warn(
             f"no toys were drawn, as auto chose the {choice.calculator} calculator; --calculator toys draws "
             "them"

@@ -49,7 +49,10 @@ def cls(options: ClsOptions, context: Context) -> ClsResult:
 
 
 def _choose(options: ClsOptions, hypotheses: Hypotheses) -> "Choice":
-    """By the limits also when one value is tested, so that CLs and the limit never disagree."""
+    """By the limits also when one value is tested, so that CLs and the limit never disagree.
+
+    Asymptotic formulas must hold at the median expected limit, and at the observed one if that is lower.
+    """
     from likespec.inference.calculators.choice import exact_if_quick, for_interval
     from likespec.inference.calculators.wald import WaldCls
 
@@ -60,7 +63,12 @@ def _choose(options: ClsOptions, hypotheses: Hypotheses) -> "Choice":
         if math.isfinite(furthest)
         else None
     )
-    return exact or for_interval(hypotheses, 0.0, min(limits[0], limits[3]))
+    choice = exact or for_interval(hypotheses, 0.0, limits[3])
+    return (
+        for_interval(hypotheses, 0.0, limits[0])
+        if choice.calculator == "asymptotic" and limits[0] < limits[3]
+        else choice
+    )
 
 
 def _limits(options: ClsOptions, run: Calculation) -> dict[str, Any]:

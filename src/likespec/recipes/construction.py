@@ -50,7 +50,7 @@ def constructing(
 def construct(options: ConstructionOptions, run: Calculation, sides: "Sides") -> dict[str, Any]:
     """The fields of a `ConstructionResult` that every ordering has."""
     calculator, cl = run.calculator, options.cl
-    fields: dict[str, Any] = {"best": calculator.hypotheses.best}
+    fields: dict[str, Any] = {"cl": cl, "best": calculator.hypotheses.best}
     if options.at is not None:
         p = calculator.p_value(options.at, sides, 1 - cl if options.precision is None else None)
         fields |= {

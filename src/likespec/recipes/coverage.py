@@ -16,9 +16,9 @@ from likespec.hooks import Recipe
 from likespec.inference.discrete import likely_outcomes
 from likespec.inference.intervals import ProfileLikelihood
 from likespec.likelihood.arrays import Array
-from likespec.recipes.options import Level
+from likespec.recipes.options import Level, seeds
 from likespec.recipes.studies import StudyOptions, missing_toys, truths
-from likespec.recipes.trials import COVERS, EMPTY, FAILED, LENGTH, Method, Trials, written
+from likespec.recipes.trials import COVERS, EMPTY, FAILED, LENGTH, RANDOM, Method, Trials, written
 from likespec.results.base import finite
 from likespec.results.studies import CoveragePoint, CoverageResult
 
@@ -58,7 +58,7 @@ def coverage(options: CoverageOptions, context: Context) -> CoverageResult:
         if listed:
             rows = _on_outcomes(campaign, f"{label} {values.tolist()}", trials, *listed)
             samples = [
-                (rows[:, [FAILED, EMPTY, LENGTH, COVERS.start + i]], listed[1][i]) for i in range(len(values))
+                (rows[:, [*range(COVERS.start), COVERS.start + i]], listed[1][i]) for i in range(len(values))
             ]
         else:
             samples = _on_toys(campaign, label, trials, true, options.toys)
@@ -79,15 +79,14 @@ def coverage(options: CoverageOptions, context: Context) -> CoverageResult:
             context.warn(
                 f"{name} failed on up to {worst:.2%} of the pseudo-data, which count as not covering"
             )
-    random = listed is None or any(method.takes_seed for method in methods)
+    random = listed is None or bool(samples[0][0][:, RANDOM].any())
     return CoverageResult(
         method="toys" if listed is None else f"sum over {len(listed[0])} outcomes",
         cl=options.cl,
         truth=options.truth,
         curves=curves,
-        mc_error=None if listed else max(point.error for curve in curves.values() for point in curve),
-        seed=campaign.seed if random else None,
-        merged_seeds=campaign.merged_seeds or None,
+        mc_error=max(point.error for curve in curves.values() for point in curve) if random else None,
+        **seeds(campaign, random),
         toys=None if listed else sum(len(weights) for _, weights in samples),
     )
 
@@ -135,7 +134,8 @@ def _on_toys(
 
 def _point(value: float, rows: Array, weights: Array, random: bool) -> CoveragePoint:
     left_out, rows, weights = max(1 - weights.sum(), 0.0), rows[:, weights > 0], weights[weights > 0]
-    covered, count = float(np.average(rows[COVERS.start], weights=weights)), len(weights)
+    chances = rows[COVERS.start]
+    covered, count = float(np.average(chances > 0.5, weights=weights)), len(weights)
     good = rows[FAILED] == 0
     lengths = rows[LENGTH, good]
     known = good.any() and np.isfinite(lengths).all()
@@ -145,7 +145,9 @@ def _point(value: float, rows: Array, weights: Array, random: bool) -> CoverageP
     return CoveragePoint(
         value=value,
         coverage=covered,
-        error=math.sqrt(tempered * (1 - tempered) / count) if random else left_out,
+        error=math.sqrt(tempered * (1 - tempered) / count)
+        if random
+        else left_out + math.sqrt(weights**2 @ (chances * (1 - chances))),
         mean_length=finite(np.average(lengths, weights=weights[good])) if known else None,
         length_error=float(lengths.std() / math.sqrt(len(lengths))) if known and random else None,
         empty=None if math.isnan(empty) else empty,

@@ -1,10 +1,11 @@
 """What the built-in recipes' options share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from likespec.context import Context
+from likespec.execution.campaign import Campaign
 from likespec.inference.fitting.fitter import Fitter
 from likespec.options import StrictOptions
 
@@ -16,6 +17,12 @@ Importance = Annotated[
     ),
 ]
 Distribute = Annotated[bool, Field(description="Also give the distributions of the test statistic.")]
+
+
+def seeds(campaign: Campaign, drawn: bool = True) -> dict[str, Any]:
+    """The fields of a `RandomResult` that say where its random numbers came from."""
+    own = drawn and any(campaign.count(key) for key in campaign.keys())  # noqa: SIM118
+    return {"seed": campaign.seed if own else None, "merged_seeds": campaign.merged_seeds or None}
 
 
 class Options(StrictOptions):

@@ -44,6 +44,9 @@ def significance(options: SignificanceOptions, context: Context) -> Significance
             run.say(f"asymptotic significance: {asymptotic:.3f}")
         p, band = run.calculator.discovery()
         expected, random = band[2], run.calculator.random
+        named = {"p": p, "p_expected": expected} | {
+            f"z_expected_band[{i}]": each for i, each in enumerate(band)
+        }
         unbounded = math.isinf(p.z + band[-1].z)
         return SignificanceResult(
             z=finite(p.z),
@@ -54,7 +57,7 @@ def significance(options: SignificanceOptions, context: Context) -> Significance
             p_expected=expected.value,
             z_expected_band=[finite(each.z) for each in band],
             signal=signal,
-            bounds=[name for name, each in (("p", p), ("p_expected", expected)) if each.bound],
+            bounds=[name for name, each in named.items() if each.bound],
             asymptotic=asymptotic and finite(asymptotic),
             distributions=run.distributions(0.0) if options.distributions else None,
             reason="the background alone cannot give a bin the yield that its data need"

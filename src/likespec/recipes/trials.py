@@ -13,8 +13,11 @@ from likespec.context import Context, parse_options
 from likespec.errors import ComputationError, InputError
 from likespec.likelihood.arrays import Array, Mask
 
-FAILED, EMPTY, LENGTH, COVERS = 0, 1, 2, slice(3, None)
-"""The rows that one recipe gives: three about the interval, and one for each true value."""
+FAILED, EMPTY, LENGTH, RANDOM, COVERS = 0, 1, 2, 3, slice(4, None)
+"""The rows that one recipe gives: four about the interval, and one for each true value.
+
+Those are above 0.5 where it is covered, and the nearer to 0.5 the more that hangs on Monte Carlo error.
+"""
 
 
 def written(method: Any) -> Any:
@@ -28,6 +31,11 @@ def written(method: Any) -> Any:
         )
         return ":".join([str(method[0]), *options])
     return method
+
+
+def _doubt(margin: float, error: float | None) -> float:
+    """The chance that other random numbers would turn a verdict."""
+    return 0.499 * math.erfc(abs(margin) / error / math.sqrt(2)) if error else 0.0
 
 
 @dataclass(frozen=True)
@@ -58,7 +66,7 @@ class Method:
         return cls(name, options, by_test, "seed" in known and "seed" not in options)
 
     def apply(self, context: Context, data: Array, values: Array, wanted: Mask, seed: int) -> Array:
-        rows = np.zeros(3 + len(values))
+        rows = np.zeros(COVERS.start + len(values))
         model = context.model.with_data(data)
         options = self.options | ({"seed": seed} if self.takes_seed else {})
         try:
@@ -66,7 +74,9 @@ class Method:
                 rows[EMPTY] = rows[LENGTH] = math.nan
                 for index in np.flatnonzero(wanted):
                     result: Any = context.run(self.recipe, model, at=float(values[index]), **options)
-                    rows[COVERS][index] = result.accepted
+                    doubt = _doubt(result.p - (1 - result.cl), result.mc_error)
+                    rows[COVERS][index] = 1 - doubt if result.accepted else doubt
+                    rows[RANDOM] = result.mc_error is not None
                 return rows
             result = context.run(self.recipe, model, **options)
         except (ComputationError, InputError):
@@ -81,6 +91,19 @@ class Method:
             rows[LENGTH], rows[COVERS] = upper - lower, (lower <= values) & (values <= upper)
             for start, stop in getattr(result, "gaps", ()):
                 rows[COVERS] *= (values <= start) | (values >= stop)
+            if error := getattr(result, "mc_error", None):
+                moving = [
+                    end
+                    for end, fixed in (
+                        (lower, result.interval.lower_at_bound),
+                        (upper, result.interval.upper_at_bound),
+                    )
+                    if not fixed
+                ]
+                doubts = [
+                    max((_doubt(value - end, error) for end in moving), default=0.0) for value in values
+                ]
+                rows[RANDOM], rows[COVERS] = 1, np.abs(rows[COVERS] - doubts)
         return rows
 
 

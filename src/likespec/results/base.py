@@ -30,7 +30,24 @@ class DataUsed(Record):
     masked: list[str] = Field(default_factory=list, description="Channels left out of the likelihood.")
 
 
-class Result(Record):
+class Printable(Record):
+    """A record that shows itself as tables, in a terminal and in a notebook."""
+
+    def __str__(self) -> str:
+        from likespec.display import as_text
+
+        return as_text(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        from likespec.display import as_html
+
+        return as_html(self)
+
+
+class Result(Printable):
     """Base of what a recipe returns. A recipe sets `method` and its own fields; `run` fills in the rest."""
 
     recipe: str = Field("", description="The recipe that was run.")
@@ -45,19 +62,6 @@ class Result(Record):
     def succeeded(self) -> bool:
         """False if the numbers are only a diagnosis, as for a fit that did not converge."""
         return True
-
-    def __str__(self) -> str:
-        from likespec.display import as_text
-
-        return as_text(self)
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(str(self))
-
-    def _repr_html_(self) -> str:
-        from likespec.display import as_html
-
-        return as_html(self)
 
 
 class Interval(Record):

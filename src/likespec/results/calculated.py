@@ -19,5 +19,5 @@ class RandomResult(Result):
 
 class CalculatedResult(RandomResult):
     calculator: str = Field(description="The calculator really used.")
-    why: str = Field(description="Why that one.")
+    why: str = Field(description="Why that calculator was used.")
     test_statistic: str = Field(description="The test statistic.")

@@ -27,6 +27,7 @@ class ConstructionResult(CalculatedResult):
     """
 
     ordering: str = Field(description="Which outcomes enter the belt first.")
+    cl: float = Field(description="The confidence level.")
     best: float = Field(description="The best-fit value within the POI's range.")
     interval: Interval | None = Field(
         None, description="The hull of the accepted values; None if it is empty."

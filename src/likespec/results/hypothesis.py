@@ -65,8 +65,7 @@ class SignificanceResult(CalculatedResult):
     signal: float = Field(description="The value of the POI for which the expectation holds.")
     bounds: list[str] = Field(
         default_factory=list,
-        description="The p-values that are only upper bounds, as no toy lay beyond; their z is a lower "
-        "bound.",
+        description="The fields with no toy beyond them: a p is then an upper bound, and its z a lower one.",
     )
     asymptotic: float | None = Field(None, description="The asymptotic z, when `auto` chose toys instead.")
     distributions: Distributions | None = Field(None, description="Without signal, and with it.")

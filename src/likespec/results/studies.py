@@ -11,7 +11,10 @@ class CoveragePoint(Record):
 
     value: float = Field(description="The true value of the POI.")
     coverage: float = Field(description="The probability that the interval holds it.")
-    error: float = Field(description="The binomial error; for enumerated outcomes, the probability left out.")
+    error: float = Field(
+        description="The binomial error. For enumerated outcomes, what was left out and the recipe's own "
+        "toys."
+    )
     mean_length: float | None = Field(
         description="Over the intervals that did not fail. None if some are infinite, or if only the true "
         "value was tested."

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from likespec.results.base import Record, Result
+from likespec.results.base import Printable, Record
 
 
 class ChannelSummary(Record):
@@ -37,7 +37,7 @@ class Counts(Record):
     constrained: int = Field(description="How many of them have a constraint.")
 
 
-class ModelSummary(Record):
+class ModelSummary(Printable):
     """A model before any fit."""
 
     name: str | None = Field(description="The document's title.")
@@ -45,8 +45,3 @@ class ModelSummary(Record):
     counts: Counts = Field(description="The size of the model.")
     channels: dict[str, ChannelSummary] = Field(description="Every channel, in the document's order.")
     parameters: dict[str, ParameterSummary] = Field(description="Every parameter, in the document's order.")
-
-    # It prints as a result does; these methods need only a Record.
-    __str__ = Result.__str__
-    _repr_pretty_ = Result._repr_pretty_
-    _repr_html_ = Result._repr_html_

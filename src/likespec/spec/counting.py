@@ -36,9 +36,9 @@ def counting(
     """The model observed ~ Poisson(mu * signal * efficiency + background), with mu >= 0.
 
     Each quantity is a number, a (value, error) pair, or text such as "1.2+-0.4", "1.2±0.4" or "1.2+-30%".
-    One with an error gets a parameter of its own name. If `uncertainty` is "log_normal", the quantity is
-    value * (1 + error/value)**parameter; if "normal" (truncated at 0) or "gamma", it is the parameter
-    itself. With the default signal and efficiency, mu is in events. Without `observed` the count is blind.
+    One with an error gets a parameter. If `uncertainty` is "normal" (truncated at 0) or "gamma", that is the
+    quantity itself. If it is "log_normal", the background is value * (1 + error/value)**background_pull, and
+    so on. With the default signal and efficiency, mu is in events. Without `observed` the count is blind.
     """
     faults = []
     if uncertainty not in _FACTORS:
@@ -61,7 +61,8 @@ def counting(
         for name in names:
             value, error = quantities[name]
             if error:
-                value, modifier, parameters[name] = _FACTORS[uncertainty](name, value, error)
+                own = f"{name}_pull" if uncertainty == "log_normal" else name
+                value, modifier, parameters[own] = _FACTORS[uncertainty](own, value, error)
                 modifiers.append(modifier)
             template *= value
         return {"name": names[0], "template": [template], "modifiers": modifiers}

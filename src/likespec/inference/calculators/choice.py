@@ -2,17 +2,21 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from likespec.inference.calculators.enumeration import count_outcomes, obstacle, outcome_ranges
 from likespec.inference.hypotheses import Hypotheses
 
-FEWEST_SIGNAL_EVENTS = 12.0
+FEWEST_SIGNAL_EVENTS = 10.0
 """With fewer at a limit or an interval's end, one event moves it too far for asymptotic formulas."""
 
 FEWEST_BACKGROUND_EVENTS = 25.0
 """With fewer, half an event moves a significance by more than 0.1."""
+
+MOST_SIGNAL_LOST = 0.18
+"""If its own systematics can take more of the signal at the limit, the best fit is far from Gaussian."""
 
 _QUICK_OUTCOMES = 150_000
 
@@ -32,14 +36,27 @@ def exact_if_quick(hypotheses: Hypotheses, values: list[float]) -> Choice | None
     return Choice("exact", "the model has no nuisances, and few enough outcomes to sum over")
 
 
+class _Bin(NamedTuple):
+    """The single bin that acts like the whole model."""
+
+    signal: float
+    background: float
+    signal_lost: float = 0.0
+
+
 def for_interval(hypotheses: Hypotheses, origin: float, end: float) -> Choice:
     """Judges by the signal between `origin` and the asymptotic `end` of an interval."""
-    events = _effective_events(hypotheses, origin, end)[0]
-    return _verdict(events, FEWEST_SIGNAL_EVENTS, "of signal at the interval's end")
+    found = _effective_bin(hypotheses, origin, end)
+    if found.signal >= FEWEST_SIGNAL_EVENTS and found.signal_lost > MOST_SIGNAL_LOST:
+        lost = f"systematics can take {found.signal_lost:.0%} of the signal at the interval's end"
+        return Choice("toys", f"{lost}, and asymptotic formulas need under {MOST_SIGNAL_LOST:.0%}")
+    return _verdict(found.signal, FEWEST_SIGNAL_EVENTS, "of signal at the interval's end")
 
 
 def for_discovery(hypotheses: Hypotheses, signal: float) -> Choice:
-    return _verdict(_effective_events(hypotheses, 0.0, signal)[1], FEWEST_BACKGROUND_EVENTS, "of background")
+    return _verdict(
+        _effective_bin(hypotheses, 0.0, signal).background, FEWEST_BACKGROUND_EVENTS, "of background"
+    )
 
 
 def _verdict(events: float, fewest: float, what: str) -> Choice:
@@ -51,21 +68,20 @@ def _verdict(events: float, fewest: float, what: str) -> Choice:
     return Choice("asymptotic", f"{found}, enough for asymptotic formulas")
 
 
-def _effective_events(hypotheses: Hypotheses, origin: float, end: float) -> tuple[float, float]:
-    """The signal and the background of the single bin that acts like the whole model.
+def _effective_bin(hypotheses: Hypotheses, origin: float, end: float) -> _Bin:
+    """From a fit at `end` to the Asimov data of `origin`.
 
     An event counts by how much it moves the likelihood ratio, after the nuisances have absorbed what they
     can. So an empty bin without signal does not matter, nor does a full one that systematics drown.
     """
     likelihood, poi = hypotheses.fitter.likelihood, hypotheses.poi
     if not likelihood.counts or not math.isfinite(end) or end == origin:
-        return math.inf, math.inf
+        return _Bin(math.inf, math.inf)
     asimov = hypotheses.asimov(origin)
     fitted = hypotheses.fitter.local(asimov.holding(poi, end))
-    without = fitted.values[:, 0].copy()
-    without[poi] = origin
-    rows = likelihood.counts.means
-    before, after, absorbed = likelihood.expected([asimov.start[:, 0], fitted.values[:, 0], without])[:, rows]
+    points = np.repeat([asimov.start[:, 0], fitted.values[:, 0]], 2, axis=0)
+    points[:, poi] = origin, end, origin, end
+    before, unfitted, absorbed, after = likelihood.expected(points)[:, likelihood.counts.means]
     signal, floor = after - absorbed, 0.02 * np.abs(after - absorbed) + 1e-12
     weights = np.log(np.maximum(after, floor) / np.maximum(before, floor))
     carried = np.maximum(signal * weights, 0.0)
@@ -75,6 +91,9 @@ def _effective_events(hypotheses: Hypotheses, origin: float, end: float) -> tupl
         float(carried.sum()), 2 * float(fitted.deviance[0]) if np.isfinite(fitted.deviance[0]) else 0.0
     )
     if coarseness < 1e-12:
-        return math.inf, math.inf
+        return _Bin(math.inf, math.inf)
     spread = np.maximum(before, 0.0) * weights**2 * (carried > 0)
-    return total**2 / coarseness, float(spread.sum() ** 2 / max(spread @ weights**2, 1e-300))
+    lost = 1 - (carried.sum() + 1e-300) / (np.maximum((unfitted - before) * weights, 0.0).sum() + 1e-300)
+    return _Bin(
+        total**2 / coarseness, float(spread.sum() ** 2 / max(spread @ weights**2, 1e-300)), float(lost)
+    )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from likespec.errors import InputError
+from likespec.errors import ComputationError, InputError
 from likespec.inference.calculators.base import FAR, Limits
 from likespec.inference.calculators.outcomes import ClsPoint
 from likespec.inference.calculators.regression import Root, locate
@@ -41,6 +41,7 @@ def search_limits(toys: Toys, cl: float) -> Limits:
             if points.get(value, (-1,))[0] != (count := toys.count(value)):
                 points[value] = count, toys.outcomes(value).cls_point(value)
         wanted: dict[float, float] = {}
+        distant = False
         for curve, origin in enumerate(origins.tolist()):
             own = [
                 (math.log(value - origin), count, point)
@@ -51,6 +52,7 @@ def search_limits(toys: Toys, cl: float) -> Limits:
                 roots[curve] = _root(own, curve, roots[curve].position, target)
             position = min(roots[curve].position, ceilings[curve])
             near = sum(count for at, count, _ in own if abs(at - position) < _NEAR)
+            distant |= not any(abs(at - position) < 4 * _NEAR for at, _, _ in own)
             goal, error = toys.effort.precision * _LOOSER[curve], roots[curve].error
             out_of_reach = roots[curve].position - 3 * error > ceilings[curve] or position == starts[
                 curve
@@ -65,8 +67,14 @@ def search_limits(toys: Toys, cl: float) -> Limits:
             break
     else:
         toys.fall_short()
-    if not points:
-        raise InputError("there are no toys to find a limit from, and none may be drawn")
+    if distant:
+        if toys.effort.toys == 0:
+            raise InputError(
+                "the merged toys do not lie at the limits; draw more, or merge runs that found limits"
+            )
+        raise ComputationError("the toys did not locate the limits; allow more of them")
+    if roots[0].position < ceilings[0] and roots[0].error > 0.5:
+        raise ComputationError("the toys are too few to locate the limit; allow more of them")
     positions = np.array([root.position for root in roots])
     reached = positions < ceilings
     distances = np.exp(np.minimum(positions, ceilings))

@@ -163,7 +163,7 @@ class Outcomes:
             return Probability(math.log(-math.expm1(math.log(0.05) / counts[TESTED])), bound=True)
         # The number of toys in each stratum is fixed, so only the spread within it counts.
         variance = influence @ influence - (np.bincount(self.strata, influence) ** 2 / counts).sum()
-        return Probability(log, math.sqrt(max(variance, 0.0)))
+        return Probability(log, math.sqrt(variance) if variance > 1e-24 else 0.0)
 
     @cached_property
     def _counts(self) -> Indices:

@@ -28,8 +28,6 @@ class _Curve:
 
     def __init__(self, toys: Toys, sides: Sides, cl: float) -> None:
         self.values = np.array(toys.values())
-        if not self.values.size:
-            raise InputError("there are no toys to find an interval from, and none may be drawn")
         self.counts = np.array([toys.count(value) or np.inf for value in self.values.tolist()])
         found = [toys.outcomes(value).p_value(sides) for value in self.values.tolist()]
         self.p = np.array([0.0 if p.bound else p.value for p in found])
@@ -92,13 +90,12 @@ def search_accepted(toys: Toys, sides: Sides, cl: float) -> Accepted:
             np.clip(float(f"{round(value / step) * step:.15g}"), hypotheses.lowest, hypotheses.highest)
         )
 
-    start = [*np.linspace(low, high, _FIRST_VALUES).tolist(), hypotheses.best]
-    toys.draw(
-        {
-            value if value in (hypotheses.lowest, hypotheses.highest) else rounded(value): first
-            for value in start
-        }
-    )
+    bounds = hypotheses.lowest, hypotheses.highest
+    grid = [*np.linspace(low, high, _FIRST_VALUES).tolist(), hypotheses.best]
+    start = {value if value in bounds else rounded(value) for value in grid}
+    toys.draw(dict.fromkeys(sorted(start), first))
+    if not start <= set(toys.values()):
+        raise InputError("the merged toys do not span the interval; draw more, or merge runs that found one")
     boost = 1.0
     for _ in range(_ROUNDS):
         curve = _Curve(toys, sides, cl)

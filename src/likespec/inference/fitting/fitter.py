@@ -62,8 +62,7 @@ class Fitter:
     def improve(self, problem: Problem, minimum: Minimum, met: list[Minimum] | None = None) -> Indices:
         """Replace minima by lower ones, and return where. `met` collects every minimum on the way."""
         improved = np.zeros(len(problem), bool)
-        searching = self.second_minima and self.likelihood.parameters.interpolated.any()
-        rows = np.flatnonzero(np.isfinite(minimum.deviance) & searching)
+        rows = np.flatnonzero(np.isfinite(minimum.deviance) & self.second_minima)
         for _ in range(_SEARCH_ROUNDS):
             if not rows.size:
                 break

@@ -12,6 +12,7 @@ from likespec.inference.fitting.landscape import STIFFNESS, Landscape
 from likespec.inference.fitting.linear import NewtonSystem
 from likespec.inference.fitting.minimum import Minimum, Problem
 from likespec.likelihood.arrays import Array, Indices
+from likespec.likelihood.distributions import LogNormal
 from likespec.likelihood.likelihood import Likelihood
 from likespec.likelihood.prediction import Prediction, Predictor
 
@@ -28,14 +29,32 @@ def promising_starts(likelihood: Likelihood, problem: Problem, minimum: Minimum)
     """The row that each start belongs to, and the starts."""
     count = int(likelihood.parameters.interpolated.sum())  # they come first
     correlated = any(term.distribution.precision is not None for term in likelihood.terms)
-    found = [
-        _mirrored(problem, minimum.values, count)
-        if correlated
-        else _scanned(likelihood, problem, minimum, count)
-    ]
-    if count <= _FEW and not _is_gentle(likelihood.predictor):
+    found = [_rescaled(likelihood, minimum.values)]
+    if count:
+        found.append(
+            _mirrored(problem, minimum.values, count)
+            if correlated
+            else _scanned(likelihood, problem, minimum, count)
+        )
+    if 0 < count <= _FEW and not _is_gentle(likelihood.predictor):
         found.append(_scattered(minimum.values, count))
     rows, starts = zip(*found, strict=True)
+    return np.concatenate(rows), np.concatenate(starts, axis=1)
+
+
+def _rescaled(likelihood: Likelihood, x: Array) -> tuple[Indices, Array]:
+    """A factor with a wide log-normal constraint can stay small, or grow to explain an excess."""
+    rows, starts = [np.zeros(0, np.intp)], [x[:, :0]]
+    for term in likelihood.constraints:
+        if isinstance(term.distribution, LogNormal):
+            widths = term.distribution.sigma[:, 0]
+            for member in np.argsort(-widths)[: min(_MOST_STARTS, (widths > 0.3).sum())]:
+                position = term.means[member] - likelihood.bins
+                for pull in (0.0, 4.0):
+                    start = x.copy()
+                    start[position] = likelihood.parameters.initial[position] * np.exp(pull * widths[member])
+                    rows.append(np.arange(x.shape[1]))
+                    starts.append(start)
     return np.concatenate(rows), np.concatenate(starts, axis=1)
 
 
