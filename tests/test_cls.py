@@ -93,5 +93,5 @@ def test_a_counting_model_with_a_log_normal_background():
     "options", [{"cl": 95}, {"cl": 0}, {"at": -1}, {"test_statistic": "q0"}, {"level": 0.9}]
 )
 def test_bad_options_are_named(options):
-    with pytest.raises(likespec.InputError, match=next(iter(options))):
+    with pytest.raises(likespec.InputError, match=next(iter(options)).replace("_", ".")):
         run("cls", search(3, 2, 8), **options)
