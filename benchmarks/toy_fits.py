@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import likespec
-from likespec.inference.calculators.generators import conditional
+from likespec.inference.calculators.generators import Sources, conditional
 from likespec.inference.calculators.outcomes import Outcomes
 from likespec.inference.calculators.toyfits import TIE, ToyFits
 from likespec.inference.fitting.fitter import Fitter
@@ -47,7 +47,7 @@ def refitted(model, tested: float, size: int) -> str:
     truths = np.hstack([hypotheses.held(value).values for value in (tested, 0.0)])
     observed = 2 * (hypotheses.held(tested).deviance - hypotheses.free(0.0, tested).deviance)[0]
     strata = np.repeat([0, 1], size)
-    toys = conditional(model, poi, truths, strata, rng)
+    toys = conditional(model, Sources(poi, truths, 2, strata), rng)
     weights = toys.true_densities - np.logaddexp.reduce(toys.drawn_densities, axis=0)
     quick = ToyFits(fitter, poi, toys.data, toys.starts, tested, 0.0, 0.0, np.inf).ratio(0.0, tested)
     careful = careful_statistic(fitter, poi, tested, toys, truths[:, strata], rng)

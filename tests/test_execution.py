@@ -54,7 +54,7 @@ def test_streams_stay_as_old_checkpoints_know_them():
 def test_the_largest_request_for_a_key_wins():
     with campaign() as run:
         run.draw(Request(key, uniform, count, 10) for key, count in [("b", 5), ("b", 30), ("a", 0)])
-    assert run.keys() == ["a", "b"]
+    assert run.keys == ["a", "b"]
     assert run.toys("b").shape == (2, 30)
     assert run.toys("a") is None
     assert run.toys("unknown") is None

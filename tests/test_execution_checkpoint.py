@@ -44,7 +44,7 @@ def test_version_1_reads_as_documented(path):
 def test_a_resumed_search_replays_each_round_bit_for_bit(path):
     drawn(15, 50, seed=3, checkpoint=path)
     with campaign(checkpoint=path) as run:
-        assert (run.seed, run.keys(), run.toys("a")) == (3, [], None)
+        assert (run.seed, run.keys, run.toys("a")) == (3, [], None)
         for count in (15, 50):
             run.draw([Request("a", never, count, 10)])
             assert run.toys("a").tobytes() == drawn(count, seed=3).tobytes()
@@ -111,7 +111,7 @@ def test_merged_toys_follow_the_own_in_order_of_seed(tmp_path):
     for order in (files, files[::-1]):
         np.testing.assert_array_equal(drawn(5, seed=6, merge=order), expected)
     with campaign(merge=files) as run:
-        assert (run.merged_seeds, run.keys(), run.count("a")) == ([4, 9], ["a"], 0)
+        assert (run.merged_seeds, run.keys, run.count("a")) == ([4, 9], ["a"], 0)
         np.testing.assert_array_equal(run.toys("a"), expected[:, 5:])
 
 

@@ -165,3 +165,14 @@ def test_a_hybrid_limit_with_an_uncertain_efficiency(error):
 def test_a_gaussian_nuisance_adds_in_quadrature(calculator):
     result = infer("cls", gaussian_with_offset(0.7), calculator)
     assert_within_errors(limits_of(result), [result.mc_error, *result.expected_errors], gaussian_limits(0.7))
+
+
+def test_an_efficiency_that_a_fit_takes_to_zero_does_not_stop_the_free_fit():
+    """With nothing seen, the held fit removes all signal, and the likelihood is flat in mu from there."""
+    model = counting(2, 1, efficiency=(1, 0.6), uncertainty="normal")
+    result = infer("cls", model, "hybrid", at=12, toys=20_000)
+    efficiencies = np.linspace(0, 5, 50_001)
+    clsb = np.average(
+        stats.poisson.cdf(2, 12 * efficiencies + 1), weights=stats.norm.pdf(efficiencies, 1, 0.6)
+    )
+    assert_within_errors([result.cls], [result.mc_error], [clsb / stats.poisson.cdf(2, 1)])

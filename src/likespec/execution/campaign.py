@@ -111,6 +111,7 @@ class Campaign:
         """How many toys of this run's own seed have been requested."""
         return sum(block.size for block in self._requested.get(key, ()))
 
+    @property
     def keys(self) -> list[str]:
         """The keys requested so far, and the merged ones."""
         return sorted(self._requested.keys() | self._merged.keys())

@@ -11,6 +11,7 @@ from likespec.errors import InputError
 from likespec.inference.fitting.fitter import IMPOSSIBLE, Fitter, required
 from likespec.inference.fitting.minimum import Minimum, Problem
 from likespec.inference.intervals import ProfileLikelihood
+from likespec.likelihood.arrays import Array
 
 BANDS = np.arange(-2.0, 3.0)
 """Expected results are quoted at these numbers of standard deviations."""
@@ -74,6 +75,10 @@ class Hypotheses:
         except InputError as error:
             raise InputError(f"at {self.name} = {value:g}: {error}") from None
         return replace(self.observed, data=data[:, None], start=truth)
+
+    def with_data(self, data: Array) -> "Hypotheses":
+        fitter = replace(self.fitter, likelihood=replace(self.fitter.likelihood, data=data))
+        return Hypotheses(fitter, self.poi, strength=self._strength)
 
     def _fit_freely(self, low: float, high: float) -> Minimum:
         """The fit without signal joins the batch, as it may find a valley that the free one misses."""

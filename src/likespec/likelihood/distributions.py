@@ -47,6 +47,10 @@ class Distribution(ABC):
         """Random means, given the measurements and a flat prior. This default suits a symmetric density."""
         return self.sample(observed, rng)
 
+    def log_posterior(self, mean: Array, observed: Array) -> Array:
+        """The density of `posterior`, up to a factor that does not depend on the measurements."""
+        return -self.deviance(mean, observed)
+
     def asimov(self, mean: Array) -> Array:
         """The measurements for which these means are the best fit."""
         return mean
@@ -169,6 +173,9 @@ class Poisson(Distribution):
 
     def posterior(self, observed: Array, rng: np.random.Generator) -> Array:
         return rng.standard_gamma(observed + 1) / self.tau
+
+    def log_posterior(self, mean: Array, observed: Array) -> Array:
+        return -self.deviance(mean, observed) - float(self.constant(observed).sum())
 
     def constant(self, observed: Array) -> Array:
         from scipy.special import gammaln, xlogy

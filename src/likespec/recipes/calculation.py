@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from likespec.inference.calculators.choice import Choice
 
 _SMALL_MODEL = 20  # parameters
+_FEW_BINS = 3
 _FAILURES = 1e-3
 
 
@@ -81,6 +82,10 @@ class Calculation:
                     f"{tally.failed} of {tally.toys} toys had a fit that failed; each enters with its best "
                     "point"
                 )
+            if tally.unused:
+                warn(
+                    "some merged toys were drawn for another value, statistic or calculator, and are not used"
+                )
             if tally.fell_short:
                 warn("the toys did not reach the precision asked for; the errors given are those reached")
         return {"method": f"{method}, {name}, {statistic}", **fields}
@@ -113,6 +118,25 @@ def statistic_for(context: Context, name: str, purpose: Purpose) -> Statistic:
     return statistic
 
 
+def _with_whole_counts(hypotheses: Hypotheses, context: Context) -> Hypotheses:
+    """Outcomes are whole counts, and with few bins a count of 0.9 would rank as if it were 0."""
+    from likespec.inference.calculators.enumeration import sensitive_bins
+
+    likelihood = hypotheses.fitter.likelihood
+    if not likelihood.counts or not (likelihood.data[likelihood.counts.measured] % 1).any():
+        return hypotheses
+    bins = np.intersect1d(sensitive_bins(likelihood, hypotheses.poi), likelihood.counts.means)
+    counts, data = likelihood.data[bins], likelihood.data.copy()
+    if len(bins) > _FEW_BINS or not (counts % 1).any():
+        return hypotheses
+    # The medians of running sums keep the total typical, as well as each bin.
+    sums = np.maximum(np.cumsum(counts), 1e-9)
+    data[bins] = np.diff(np.maximum(np.floor(sums + 1 / 3 - 0.02 / sums), 0.0), prepend=0.0)
+    given, whole = (", ".join(f"{count:.6g}" for count in row) for row in (counts, data[bins]))
+    context.warn(f"outcomes are whole counts, so the data ({given}) are taken as their medians ({whole})")
+    return hypotheses.with_data(data)
+
+
 @contextmanager
 def calculation(
     options: CalculatorOptions,
@@ -141,6 +165,8 @@ def calculation(
             f"no toys were drawn, as auto chose the {choice.calculator} calculator; --calculator toys draws "
             "them"
         )
+    if choice.calculator != "asymptotic":
+        hypotheses = _with_whole_counts(hypotheses, context)
     precision = options.precision or (0.01 if len(context.model.parameters) <= _SMALL_MODEL else 0.02)
     with context.campaign(options) as campaign:
         effort = Effort(campaign, options.toys, precision, options.max_toys, importance)

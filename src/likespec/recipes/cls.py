@@ -83,6 +83,15 @@ def _limits(options: ClsOptions, run: Calculation) -> dict[str, Any]:
         "interval": interval_of(run.context, 0.0, observed, options.cl),
         "expected": [finite(limit) for limit in expected],
     }
+    alpha = 1 - options.cl
+    if allowed := [
+        p.value
+        for p in limits.points
+        if p.value > 1.5 * observed and p.cls.value - 4 * p.cls.absolute_error > alpha and not p.cls.bound
+    ]:
+        run.context.warn(
+            f"CLs rises again beyond the limit: {hypotheses.name} = {allowed[0]:.3g} is not excluded"
+        )
     if limits.errors is not None:
         fields["mc_error"], *fields["expected_errors"] = limits.errors.tolist()
         fields["scan"] = [

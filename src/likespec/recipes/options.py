@@ -21,7 +21,7 @@ Distribute = Annotated[bool, Field(description="Also give the distributions of t
 
 def seeds(campaign: Campaign, drawn: bool = True) -> dict[str, Any]:
     """The fields of a `RandomResult` that say where its random numbers came from."""
-    own = drawn and any(campaign.count(key) for key in campaign.keys())  # noqa: SIM118
+    own = drawn and any(campaign.count(key) for key in campaign.keys)
     return {"seed": campaign.seed if own else None, "merged_seeds": campaign.merged_seeds or None}
 
 

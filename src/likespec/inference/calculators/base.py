@@ -19,7 +19,7 @@ from likespec.likelihood.arrays import Array
 Sides = tuple[int, ...]
 """The tails of the statistic that reject a value: +1 for large statistics, -1 for small ones."""
 
-FAR = 1e4
+FAR = 300.0
 """How far beyond its first guess a limit counts as infinite."""
 
 
@@ -59,6 +59,7 @@ class Tally:
     toys: int = 0
     failed: int = 0
     fell_short: bool = False  # of the precision asked for
+    unused: bool = False  # some merged toys were drawn for another question
 
 
 class Calculator(ABC):

@@ -46,6 +46,8 @@ class _Bin(NamedTuple):
 
 def for_interval(hypotheses: Hypotheses, origin: float, end: float) -> Choice:
     """Judges by the signal between `origin` and the asymptotic `end` of an interval."""
+    if math.isinf(end):
+        end = origin + math.copysign(3 * hypotheses.profile.rough_error, end)
     found = _effective_bin(hypotheses, origin, end)
     if found.signal >= FEWEST_SIGNAL_EVENTS and found.signal_lost > MOST_SIGNAL_LOST:
         lost = f"systematics can take {found.signal_lost:.0%} of the signal at the interval's end"
@@ -75,7 +77,7 @@ def _effective_bin(hypotheses: Hypotheses, origin: float, end: float) -> _Bin:
     can. So an empty bin without signal does not matter, nor does a full one that systematics drown.
     """
     likelihood, poi = hypotheses.fitter.likelihood, hypotheses.poi
-    if not likelihood.counts or not math.isfinite(end) or end == origin:
+    if not likelihood.counts or end == origin:
         return _Bin(math.inf, math.inf)
     asimov = hypotheses.asimov(origin)
     fitted = hypotheses.fitter.local(asimov.holding(poi, end))

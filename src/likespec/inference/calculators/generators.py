@@ -17,6 +17,16 @@ _REDRAWS = 200
 
 
 @dataclass(frozen=True)
+class Sources:
+    """Where toys come from. Columns of `truths` after the first `hypotheses` only serve to fill a tail."""
+
+    poi: int
+    truths: Array
+    hypotheses: int
+    strata: Indices  # the column of each toy
+
+
+@dataclass(frozen=True)
 class Draw:
     """Toys, with good starts for their fits and their log-densities, (hypotheses, toys), up to a constant."""
 
@@ -26,10 +36,9 @@ class Draw:
     true_densities: Array  # the same, but -inf where a hypothesis has negative yields
 
 
-def conditional(
-    likelihood: Likelihood, poi: int, truths: Array, strata: Indices, rng: np.random.Generator
-) -> Draw:
+def conditional(likelihood: Likelihood, sources: Sources, rng: np.random.Generator) -> Draw:
     """Every measurement is redrawn, auxiliary ones too, from parameters that the real data fit best."""
+    truths, strata = sources.truths, sources.strata
     means = means_at(likelihood.predictor, truths)
     data = draw(likelihood.terms, means[:, strata], len(likelihood.data), rng)
     densities = np.array([-deviance_of(likelihood.terms, column[:, None], data) for column in means.T])
@@ -53,11 +62,25 @@ def starts_for(likelihood: Likelihood, truths: Array, data: Array) -> Array:
     return np.where(deviances[0] < deviances[1], starts, truths)
 
 
-def hybrid(
-    likelihood: Likelihood, poi: int, truths: Array, strata: Indices, rng: np.random.Generator
-) -> Draw:
+def hybrid(likelihood: Likelihood, sources: Sources, rng: np.random.Generator) -> Draw:
     """Cousins and Highland's: constrained nuisances are drawn, and the auxiliary data stay as they are."""
-    rows, values = _draw_nuisances(likelihood, poi, len(strata), rng)
+    truths, strata, parameters = sources.truths, sources.strata, likelihood.parameters
+    chosen = np.array([kind is not None for kind in parameters.constraints]) & ~parameters.fixed
+    chosen[sources.poi] = False
+    rows, nuisances = np.flatnonzero(chosen), np.zeros((len(parameters), len(strata)))
+    centres = [likelihood.data, *map(likelihood.asimov, truths.T[sources.hypotheses :])]
+    kept, groups = [], np.maximum(strata - sources.hypotheses + 1, 0)
+    for group, centre in enumerate(centres):
+        nuisances[:, groups == group], fraction = _draw_nuisances(
+            likelihood, chosen, centre, (groups == group).sum(), rng
+        )
+        kept.append(fraction)
+    priors = [
+        _log_prior(likelihood, chosen, centre, nuisances) - np.log(part)
+        for centre, part in zip(centres, kept, strict=True)
+    ]
+    of_each = np.array([priors[0]] * sources.hypotheses + priors[1:])
+    values = nuisances[rows]
     means = []
     for truth in truths.T:
         x = np.repeat(truth[:, None], len(strata), axis=1)
@@ -72,25 +95,38 @@ def hybrid(
     drawn, true = (
         np.array([-deviance_of(terms, each, data) for each in stack]) for stack in (possible, means)
     )
-    return Draw(data, truths[:, strata], drawn, true)
+    return Draw(data, truths[:, strata], drawn + of_each, true + of_each)
+
+
+def _log_prior(likelihood: Likelihood, chosen: Mask, centre: Array, x: Array) -> Array:
+    """Of drawn nuisances, if the auxiliary data were `centre`."""
+    total = np.zeros(x.shape[1])
+    for term in likelihood.constraints:
+        if (drawn := chosen[term.means - likelihood.bins]).any():
+            part = term.subset(drawn) if term.distribution.precision is None else term
+            values = np.where(chosen[:, None], x, likelihood.parameters.initial[:, None])[
+                part.means - likelihood.bins
+            ]
+            total += part.distribution.log_posterior(values, centre[part.data_rows, None])
+    return total
 
 
 def _draw_nuisances(
-    likelihood: Likelihood, poi: int, size: int, rng: np.random.Generator
-) -> tuple[Indices, Array]:
-    """From their constraints under flat priors, within their bounds: which parameters, and the values."""
-    parameters = likelihood.parameters
+    likelihood: Likelihood, chosen: Mask, centre: Array, size: int, rng: np.random.Generator
+) -> tuple[Array, float]:
+    """From their constraints under flat priors, within their bounds; and the fraction that lies within."""
+    parameters, fraction = likelihood.parameters, 1.0
     lower, upper = parameters.lower[:, None], parameters.upper[:, None]
-    chosen = np.array([kind is not None for kind in parameters.constraints]) & ~parameters.fixed
-    chosen[poi] = False
     x = np.zeros((len(parameters), size))
     ranged = chosen & (np.array(parameters.constraints) == "uniform")
     x[ranged] = rng.uniform(lower[ranged], upper[ranged], x[ranged].shape)
     for term in likelihood.constraints:
-        members, observed = term.means - likelihood.bins, likelihood.data[term.data_rows, None]
+        members, observed = term.means - likelihood.bins, centre[term.data_rows, None]
         distribution, values = term.distribution, np.zeros((len(members), size))
         outside, held = np.ones(values.shape, bool), ~chosen[members]
+        tries = np.zeros(len(members))
         for _ in range(_REDRAWS):
+            tries += outside.sum(axis=1)
             columns = np.flatnonzero(outside.any(axis=0))
             if not columns.size:
                 break
@@ -105,7 +141,8 @@ def _draw_nuisances(
             name = parameters.names[members[outside.any(axis=1).argmax()]]
             raise InputError(f"parameter {name}: its bounds leave too little of its constraint to draw from")
         x[members] = values
-    return np.flatnonzero(chosen), x[chosen]
+        fraction *= float((size / tries[: None if distribution.precision is None else 1]).prod())
+    return x, fraction
 
 
 def _given(precision: Array, draws: Array, held: Mask, values: Array) -> Array:

@@ -23,6 +23,7 @@ class Probability:
     log: float
     error: float = 0.0
     bound: bool = False
+    jump: float = 0.0  # of the logarithm, if a quantile that it rests on might fall on another count
 
     @property
     def value(self) -> float:
@@ -184,13 +185,24 @@ class Outcomes:
         if self.strata is not None:
             # Here the threshold moves with the toys, and carries the error of CLb over to CLs+b.
             reach = 0.2 * min(level, 1 - level)
-            near, far = (
-                self.weights @ self.beyond(self.quantile(ALTERNATIVE, level + step))
-                for step in (-reach, reach)
-            )
+            near, far = (self._tails_near(level + step) for step in (-reach, reach))
             if near[TESTED] > 0 and far[ALTERNATIVE] > near[ALTERNATIVE]:
                 slope = math.log(far[TESTED] / near[TESTED]) / math.log(far[ALTERNATIVE] / near[ALTERNATIVE])
-        return self._ratio(signal, background, slope)
+        found = self._ratio(signal, background, slope)
+        if self.strata is None or found.bound:
+            return found
+        # A quantile on the edge between two counts can fall on either, and CLs with it.
+        doubt = 3.5 * self._probability(*background).error * level
+        low, high = (self._tails_near(level + step) for step in (-doubt, doubt))
+        if high[ALTERNATIVE] - low[ALTERNATIVE] < 3 * doubt + 1e-9 or not low.all():
+            return found
+        jump = abs(math.log(high[TESTED] / high[ALTERNATIVE] * low[ALTERNATIVE] / low[TESTED]))
+        return Probability(found.log, math.hypot(found.error, 0.6 * jump), jump=jump)
+
+    def _tails_near(self, level: float) -> Array:
+        """Both tail probabilities where that of the alternative reaches a level."""
+        tails: Array = self.weights @ self.beyond(self.quantile(ALTERNATIVE, level))
+        return tails
 
 
 def _log_sum(logs: Array) -> float:

@@ -7,17 +7,16 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import log_ndtr, ndtri
 
 from likespec.errors import InputError
 from likespec.inference.calculators.base import Accepted, Sides
-from likespec.inference.calculators.regression import locate
 from likespec.likelihood.arrays import Array
 
 if TYPE_CHECKING:
     from likespec.inference.calculators.toys import Toys
 
-_ROUNDS = 40
+_ROUNDS = 60
 _FIRST_VALUES = 13
 _SURE = 2.5  # standard deviations
 _FEATURE = 0.03  # of the interval's length: the narrowest gap or island that is looked for
@@ -45,26 +44,29 @@ class _Curve:
         if not inside.size:
             return span / 3
         outer = self.values[[max(inside[0] - 1, 0), min(inside[-1] + 1, len(self.values) - 1)]]
-        return max(float(np.diff(outer + self.values[inside[[0, -1]]])[0]) / 2, 1e-3 * span)
+        return max(float(np.diff(outer + self.values[inside[[0, -1]]])[0]) / 2, span / 4)
 
-    def end(self, side: int, goal: float, slope: float) -> tuple[float, float]:
-        """The outermost crossing on one side, and its error."""
+    def end(self, side: int) -> tuple[float, float]:
+        """The outermost crossing on one side, and its error.
+
+        p can bend and jump, so no curve is fitted. Each cell is weighed by the chance that all values inside
+        it are accepted and all outside rejected.
+        """
         order = slice(None, None, side)
-        x, heights, errors = side * self.values[order], self.heights[order], self.errors[order]
-        accepted, sure = self.accepted[order], self.sure[order]
-        last = int(np.flatnonzero(accepted)[-1])
-        if last == len(x) - 1:
+        x, pulls = self.values[order], self.heights[order] / (self.errors[order] + 1e-12)
+        accepted = self.accepted[order]
+        if accepted[-1]:
             return side * math.inf, 0.0
-        inner = x[np.flatnonzero(accepted & sure)[-1]] if (accepted & sure).any() else x[0]
-        outer = x[min(np.flatnonzero(accepted | ~sure)[-1] + 1, len(x) - 1)]
-        middle, reach = (x[last] + x[last + 1]) / 2, max(outer - inner, 4 * goal)
-        near = np.abs(x - middle) <= 1.5 * reach
-        if near.sum() >= 3:
-            root = locate(x[near], heights[near], errors[near], middle, 0.3 * slope**2, (-slope, slope))
-            if root.misfit < 3 and inner <= root.position <= outer:
-                return side * root.position, root.error
-        # Discrete outcomes make p jump, and then only the bracket tells where.
-        return side * middle, max((x[last + 1] - x[last]) / math.sqrt(12), (outer - inner) / 4)
+        last = int(np.flatnonzero(accepted)[-1])
+        # What lies inside a gap, or a value that is surely accepted, says nothing about this end.
+        sure = np.flatnonzero(self.sure[order][: last + 1])
+        first = 0 if not sure.size else sure[-1] + (not accepted[sure[-1]])
+        x, pulls = x[first:], pulls[first:]
+        logs = log_ndtr(pulls).cumsum()[:-1] + log_ndtr(-pulls)[::-1].cumsum()[-2::-1]
+        widths, middles = np.abs(np.diff(x)), (x[1:] + x[:-1]) / 2
+        weights = widths * np.exp(logs - logs.max())
+        mean = float(np.average(middles, weights=weights))
+        return mean, math.sqrt(np.average((middles - mean) ** 2 + widths**2 / 12, weights=weights))
 
     def gaps(self, low: float, high: float) -> list[float]:
         """The edges of rejected stretches between the ends, of which at least one value is beyond doubt."""
@@ -101,29 +103,27 @@ def search_accepted(toys: Toys, sides: Sides, cl: float) -> Accepted:
         curve = _Curve(toys, sides, cl)
         length = curve.length(span)
         goal, slope = precision * length, 2.0 / length
-        most = boost * (curve.unit / (1.5 * slope * goal)) ** 2
+        most = boost * (curve.unit / (2 * slope * goal)) ** 2
         wanted = {
             value: min(4 * count, most)
             for value, count, sure in zip(curve.values.tolist(), curve.counts, curve.sure, strict=True)
             if not sure and count < most
         }
-        wanted |= dict.fromkeys(
-            map(rounded, _between(curve, 2 * goal / math.sqrt(boost), _FEATURE * length)), first
-        )
+        wanted |= dict.fromkeys(map(rounded, _between(curve, 0.7 * goal, _FEATURE * length)), first)
         wanted |= dict.fromkeys(map(rounded, _further(curve, sides, toys, span)), first)
         if toys.draw(wanted):
             continue
-        ends = [curve.end(side, goal, slope) for side in (-1, 1)] if curve.accepted.any() else []
+        ends = [curve.end(side) for side in (-1, 1)] if curve.accepted.any() else []
         if toys.effort.toys is not None or all(error <= goal for _, error in ends):
             break
-        if boost >= 16:
+        if boost >= 1000:
             toys.fall_short()
             break
-        boost *= 2
+        boost *= 3
     else:
         toys.fall_short()
         curve = _Curve(toys, sides, cl)
-        ends = [curve.end(side, goal, slope) for side in (-1, 1)] if curve.accepted.any() else []
+        ends = [curve.end(side) for side in (-1, 1)] if curve.accepted.any() else []
     if not ends:
         return Accepted([], (0.0, 0.0), curve.values.tolist())
     (lower, lower_error), (upper, upper_error) = ends

@@ -7,14 +7,15 @@ import numpy as np
 
 from likespec.hooks import Statistic
 from likespec.inference.calculators.experiment import evaluate, twice_deviance
-from likespec.inference.calculators.generators import Draw
+from likespec.inference.calculators.generators import Draw, Sources
 from likespec.inference.fitting.fitter import Fitter
 from likespec.inference.fitting.minimum import LOOSE, Minimum, Problem
 from likespec.inference.statistics import Fits
-from likespec.likelihood.arrays import Array, Indices, distinct_columns
+from likespec.likelihood.arrays import Array, Indices, Mask, distinct_columns
 from likespec.likelihood.likelihood import Likelihood
+from likespec.likelihood.terms import deviance_of, means_at
 
-Generator = Callable[[Likelihood, int, Array, Indices, np.random.Generator], Draw]
+Generator = Callable[[Likelihood, Sources, np.random.Generator], Draw]
 
 TIE = 2e-4
 """Statistics closer than this are equal within the precision of toy fits."""
@@ -24,7 +25,7 @@ STATISTIC, STRATUM, FAILED, WEIGHTS = 0, 1, 2, slice(3, None)
 
 
 class ToyFits(Fits):
-    """Each fit starts from the last one, so the free fit never ends above the held one."""
+    """The free fit starts at or below the held one, so it never ends above it."""
 
     def __init__(
         self, fitter: Fitter, poi: int, data: Array, starts: Array, tested: float, *frame: float
@@ -47,12 +48,14 @@ class ToyFits(Fits):
             deviances, best = self.held(self.tested), np.full(len(self.failed), self.tested)
             held = self._held[self.tested]
             slope = held.gradient[self._poi]
+            inert = (np.abs(slope * self.tested) < 1e-9) & (self.tested != 0)
             stays = ((slope < 0) & (high == self.tested)) | ((slope > 0) & (low == self.tested))
-            rows = np.flatnonzero(~stays | np.isinf(deviances))
+            rows = np.flatnonzero(~stays | inert | np.isinf(deviances))
             if rows.size:
-                problem = self._problem.starting_from(held).take(rows)
                 low_end = max(low, self._fitter.likelihood.parameters.lowest[self._poi])
-                found = self._fitter.persistent(problem.bounding(self._poi, low_end, high))
+                problem = self._problem.starting_from(held).take(rows).bounding(self._poi, low_end, high)
+                problem.start = self._free_starts(problem, rows, inert[rows], held.deviance[rows])
+                found = self._fitter.persistent(problem)
                 self.failed[rows] |= ~found.converged
                 deviances[rows], best[rows] = (
                     np.minimum(2 * found.deviance, deviances[rows]),
@@ -60,6 +63,19 @@ class ToyFits(Fits):
                 )
             self._free[low, high] = deviances, best
         return self._free[low, high]
+
+    def _free_starts(self, problem: Problem, rows: Indices, inert: Mask, held: Array) -> Array:
+        """The held fit, unless the toy's own start without signal is better.
+
+        A nuisance such as an efficiency can remove most of the signal. The way back is then a long curved
+        valley or, if none is left and the POI is `inert`, no slope at all.
+        """
+        likelihood, poi = self._fitter.likelihood, self._poi
+        no_signal = np.clip(0.0, problem.lower[poi], problem.upper[poi])
+        starts, fresh = problem.start, self._problem.start[:, rows]
+        starts[poi], fresh[poi] = np.where(inert, no_signal, starts[poi]), no_signal
+        better = deviance_of(likelihood.terms, means_at(likelihood.predictor, fresh), problem.data) < held
+        return np.where(better, fresh, starts)
 
     def nominal(self, value: float) -> Array:
         return twice_deviance(self._fitter.likelihood, self._poi, value, self._problem.data)
@@ -83,7 +99,9 @@ class ToyJob:
     def __call__(self, rng: np.random.Generator, size: int) -> Array:
         """The statistics for any further tested values follow the rows that `toyfits` names."""
         strata = np.repeat(np.arange(self.truths.shape[1]), size)
-        toys = self.generator(self.fitter.likelihood, self.poi, self.truths, strata, rng)
+        toys = self.generator(
+            self.fitter.likelihood, Sources(self.poi, self.truths, self.hypotheses, strata), rng
+        )
         if self.importance:
             weights = toys.true_densities - np.logaddexp.reduce(toys.drawn_densities, axis=0)
         else:

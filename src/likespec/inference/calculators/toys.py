@@ -23,6 +23,7 @@ from likespec.inference.calculators.outcomes import (
 )
 from likespec.inference.calculators.set_search import search_accepted
 from likespec.inference.calculators.toyfits import FAILED, STATISTIC, STRATUM, TIE, WEIGHTS, Generator, ToyJob
+from likespec.inference.fitting.minimum import Minimum, Problem
 from likespec.likelihood.arrays import Array
 from likespec.likelihood.likelihood import Likelihood
 
@@ -44,7 +45,7 @@ class Toys(Calculator):
 
     def __init__(self, experiment: Experiment, effort: Effort) -> None:
         super().__init__(experiment, effort)
-        self.block = block_size(experiment.likelihood)
+        self.block = min(block_size(experiment.likelihood), max(effort.most_toys // 25, 1))
         self._campaign, self._fell_short = effort.campaign, False
         self._fitter = replace(self.hypotheses.fitter, likelihood=experiment.likelihood.bare())
         method = (
@@ -54,11 +55,12 @@ class Toys(Calculator):
         )
         self._prefix = f"{' '.join(method)}, poi {self.hypotheses.name} against {experiment.alternative} at "
         self._impossible: set[float] = set()
+        self._used: set[str] = set()  # keys besides those of tested values
         self._outcomes: dict[float, tuple[int, Outcomes]] = {}
 
     def values(self) -> list[float]:
         """The values that have been tested, in this run or in a merged one."""
-        keys = (key for key in self._campaign.keys() if key.startswith(self._prefix))  # noqa: SIM118
+        keys = (key for key in self._campaign.keys if key.startswith(self._prefix))
         values = {float(key.removeprefix(self._prefix)) for key in keys}
         return sorted(self._impossible | {value for value in values if self.count(value)})
 
@@ -75,15 +77,14 @@ class Toys(Calculator):
         effort, campaign, requests = self.effort, self._campaign, []
         self.hypotheses.prepare(wanted)
         known = len(self._impossible)
-        spent = sum(campaign.count(key) for key in campaign.keys())  # noqa: SIM118
+        spent = sum(campaign.count(key) for key in campaign.keys)
         for value, total in wanted.items():
             own = campaign.count(key := self._key(value))
             count = effort.toys
             if count is None:
                 count = whole_blocks(own + max(math.ceil(total) - self.count(value), 0), self.block)
-                if own and spent + count - own > effort.most_toys:
-                    self._fell_short = True
-                    continue
+                if count - own > effort.most_toys - spent:
+                    count, self._fell_short = own + effort.most_toys - spent, True
             if count > own and (job := self._job(value)):
                 requests.append(Request(key, job, count, self.block))
                 spent += count - own
@@ -113,11 +114,16 @@ class Toys(Calculator):
         return self._outcomes[value][1]
 
     def tally(self) -> Tally:
-        blocks = [self._campaign.toys(key) for key in self._campaign.keys()]  # noqa: SIM118
+        used = self._used | {self._key(value) for value in self._outcomes}
+        blocks = [self._campaign.toys(key) for key in used]
+        unused = sum(
+            key not in used and not self._campaign.count(key) and self._campaign.toys(key) is not None
+            for key in self._campaign.keys
+        )
         failed = np.concatenate([np.zeros(0), *(toys[FAILED] for toys in blocks if toys is not None)])
         if failed.sum() > 0.05 * len(failed) + 3:
             raise ComputationError(f"the fits of {failed.sum():.0f} of {len(failed)} toys did not converge")
-        return Tally(len(failed), int(failed.sum()), self._fell_short)
+        return Tally(len(failed), int(failed.sum()), self._fell_short, unused > 0)
 
     def cls_at(self, value: float) -> ClsPoint:
         self._refine(value, Outcomes.cls)
@@ -154,6 +160,7 @@ class Toys(Calculator):
         self._campaign.draw(
             [Request(key, replace(job, tested=tuple(values)), toys // 2 + _FOLDS, self.block)]
         )
+        self._used.add(key)
         drawn = self._campaign.toys(key)
         assert drawn is not None
         statistics, weights = np.vstack([drawn[STATISTIC], drawn[4:]]), np.exp(drawn[3])
@@ -210,17 +217,35 @@ class Toys(Calculator):
 
     @cached_property
     def _far_point(self) -> list[Array]:
-        """The best fit, if it is far from no signal: above for a discovery, or below for a limit."""
+        """The best fit, if it is far from no signal."""
         alternative, hypotheses = self.experiment.alternative, self.hypotheses
         if alternative is None or not self.effort.importance:
             return []
-        best = hypotheses.free(0.0 if alternative else -np.inf, hypotheses.highest)
+        ends = 0.0 if alternative else -np.inf, hypotheses.highest
+        best = hypotheses.free(*ends)
         distance = 2 * (hypotheses.held(0.0).deviance[0] - best.deviance[0])
-        on_that_side = (best.values[hypotheses.poi, 0] > 0) == bool(alternative)
-        return [best.values] if on_that_side and _FAR_TAIL < distance < np.inf else []
+        excess = bool(best.values[hypotheses.poi, 0] > 0)
+        if not _FAR_TAIL < distance < np.inf:
+            return []
+        if excess and not alternative:
+            return [best.values]  # Toys without signal are then too far away to fill the tail of CLs+b.
+        return [self._towards_the_data(hypotheses.observed.bounding(hypotheses.poi, *ends), best).values]
+
+    def _towards_the_data(self, problem: Problem, best: Minimum) -> Minimum:
+        return best
 
 
 class Hybrid(Toys):
     """Toys whose constrained nuisances are drawn from their constraints (Cousins-Highland)."""
 
     generator: ClassVar[Generator] = staticmethod(generators.hybrid)
+
+    def _towards_the_data(self, problem: Problem, best: Minimum) -> Minimum:
+        """Its far tail comes from pulled nuisances too, so they are drawn around their fit without signal."""
+        constrained = np.array(
+            [[kind is not None] for kind in self.experiment.likelihood.parameters.constraints]
+        )
+        constrained[self.hypotheses.poi] = False
+        pulled = self.hypotheses.held(0.0).values
+        lower, upper = (np.where(constrained, pulled, side) for side in (problem.lower, problem.upper))
+        return self.hypotheses.fitter.local(replace(problem, start=best.values, lower=lower, upper=upper))
