@@ -9,6 +9,7 @@ import likespec
 TOYS = {
     *("1Lbb", "1Lbb_simplified", "3Lresonance_SYNTHSIG", "SS3L_Rpc2L0b_SYNTHSIG"),
     *("sbottom_A", "sbottom_B", "sbottom_C", "stau_combined", "stau_highMass", "stau_lowMass"),
+    *("1Ljets_SYNTHSIG", "2L0J", "3L_RJ", "4L_SYNTHSIG", "compressed_sleptons_SYNTHSIG"),
 }
 
 
@@ -54,11 +55,20 @@ def two_bins(signal, background, errors):
     return {"likespec": "1", "poi": "mu", "parameters": {"mu": {"bounds": [0, None]}}, "channels": [channel]}
 
 
+def same_way():
+    model = two_bins([30, 10], [400, 300], [10, 10])
+    model["parameters"]["jets"] = {"constraint": {"type": "normal"}}
+    variation = {"type": "template", "parameter": "jets", "down": [420, 305], "up": [425, 305]}
+    model["channels"][0]["samples"][1]["modifiers"].append(variation)
+    return model
+
+
 @pytest.mark.parametrize(
     ("model", "calculator"),
     [
         pytest.param(two_bins([30, 0], [400, 0.1], [10, 0.05]), "asymptotic", id="empty-bin-without-signal"),
         pytest.param(two_bins([30, 3], [4000, 1], [1000, 0.1]), "toys", id="full-bin-that-systematics-drown"),
+        pytest.param(same_way(), "toys", id="lopsided-systematics"),
         pytest.param(likespec.counting(1000, (1000, 30), efficiency=(1, 0.4)), "toys", id="uncertain-signal"),
     ],
 )

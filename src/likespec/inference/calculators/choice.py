@@ -1,13 +1,17 @@
 """The rule behind `calculator="auto"`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from likespec.inference.calculators.enumeration import count_outcomes, obstacle, outcome_ranges
+from likespec.inference.fitting.landscape import first_duals
 from likespec.inference.hypotheses import Hypotheses
+from likespec.inference.profile import rough_covariances
+from likespec.likelihood.prediction import Prediction
+from likespec.likelihood.terms import Expansion
 
 FEWEST_SIGNAL_EVENTS = 10.0
 """With fewer at a limit or an interval's end, one event moves it too far for asymptotic formulas."""
@@ -17,6 +21,11 @@ FEWEST_BACKGROUND_EVENTS = 25.0
 
 MOST_SIGNAL_LOST = 0.18
 """If its own systematics can take more of the signal at the limit, the best fit is far from Gaussian."""
+
+LARGEST_BIAS = 0.15
+"""In standard deviations. Lopsided systematics bias the best fit, which asymptotic formulas take as
+unbiased.
+"""
 
 _QUICK_OUTCOMES = 150_000
 
@@ -52,13 +61,39 @@ def for_interval(hypotheses: Hypotheses, origin: float, end: float) -> Choice:
     if found.signal >= FEWEST_SIGNAL_EVENTS and found.signal_lost > MOST_SIGNAL_LOST:
         lost = f"systematics can take {found.signal_lost:.0%} of the signal at the interval's end"
         return Choice("toys", f"{lost}, and asymptotic formulas need under {MOST_SIGNAL_LOST:.0%}")
-    return _verdict(found.signal, FEWEST_SIGNAL_EVENTS, "of signal at the interval's end")
+    verdict = _verdict(found.signal, FEWEST_SIGNAL_EVENTS, "of signal at the interval's end")
+    return _unless_biased(verdict, hypotheses, origin)
 
 
 def for_discovery(hypotheses: Hypotheses, signal: float) -> Choice:
-    return _verdict(
-        _effective_bin(hypotheses, 0.0, signal).background, FEWEST_BACKGROUND_EVENTS, "of background"
+    background = _effective_bin(hypotheses, 0.0, signal).background
+    return _unless_biased(_verdict(background, FEWEST_BACKGROUND_EVENTS, "of background"), hypotheses, 0.0)
+
+
+def _unless_biased(verdict: Choice, hypotheses: Hypotheses, origin: float) -> Choice:
+    if verdict.calculator == "asymptotic" and (bias := abs(_bias(hypotheses, origin))) > LARGEST_BIAS:
+        found = f"lopsided systematics bias the best fit by about {bias:.2f} standard deviations"
+        return Choice("toys", f"{found}, and asymptotic formulas need under {LARGEST_BIAS:g}")
+    return verdict
+
+
+@np.errstate(all="ignore")
+def _bias(hypotheses: Hypotheses, origin: float) -> float:
+    """Fitted nuisances scatter, and where up and down do not cancel, the mean prediction moves with that."""
+    fitter, poi, truth = hypotheses.fitter, hypotheses.poi, hypotheses.held(origin)
+    likelihood, parameters = fitter.likelihood, fitter.likelihood.parameters
+    varied = parameters.interpolated & ~parameters.fixed & (np.arange(len(parameters)) != poi)
+    if not varied.any() or not likelihood.can_make_data(truth.values.T):
+        return 0.0
+    asimov, x = hypotheses.asimov(origin), np.tile(truth.values, 2)
+    widths = Expansion(likelihood.predictor, likelihood.terms, truth.values, asimov.data)
+    reach = np.where(varied[:, None] & (widths.parameter_weights > 0), widths.parameter_weights**-0.5, 0.0)
+    shift = Prediction(likelihood.predictor, x).changes(x + reach * [-1.0, 1.0]).mean(axis=2).sum(axis=1)
+    column = rough_covariances(
+        fitter, poi, asimov, replace(truth, duals=first_duals(likelihood, asimov.data))
     )
+    response = widths.prediction.jacobian.push(column) * widths.bin_weights
+    return float(shift @ response[:, 0] / math.sqrt(column[poi, 0]))
 
 
 def _verdict(events: float, fewest: float, what: str) -> Choice:
