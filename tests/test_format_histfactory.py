@@ -298,7 +298,7 @@ def test_an_export_refuses_everything_at_once(examples):
     assert places == ["constraint on w_norm, z_norm", *parameters]
     blind, interpolation = faults(export, counting(None, (1.2, 0.4)))
     assert "channel count: HistFactory has no blind bins" in blind
-    assert "modifier background: HistFactory's interpolation" in interpolation
+    assert "modifier background_pull: HistFactory's interpolation" in interpolation
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,7 @@ def _newton_step(distance: Array, target: Array, value: Array, slope: Array) -> 
     """The change of the distance's logarithm, and the power with which the curve rises."""
     power = distance * slope / value
     usable = (value > 0) & (power > 0) & np.isfinite(power)
+    usable &= (value > _FLAT * target) | (power < 10)  # On a flat curve, a steep rise is rounding.
     return np.where(usable, np.log(target / value) / power, np.where(value < target, 1.5, -1.5)), power
 
 
