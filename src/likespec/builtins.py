@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from likespec.hooks import CalculatorKind, ConstraintKind, Format, ModifierKind, Recipe, Statistic, hookimpl
+from likespec.hooks import (
+    CalculatorKind,
+    ConstraintKind,
+    Format,
+    ModifierKind,
+    PriorKind,
+    Recipe,
+    Statistic,
+    hookimpl,
+)
 
 if TYPE_CHECKING:
     from likespec.inference.fitting.minimum import Minimizer
@@ -13,9 +22,23 @@ if TYPE_CHECKING:
 
 @hookimpl
 def likespec_recipes() -> Iterable[Recipe]:
-    from likespec.recipes import bias, cls, coverage, fc, fit, neyman, profile, significance
+    from likespec.recipes import (
+        bayes,
+        bayes_factor,
+        bias,
+        cls,
+        coverage,
+        fc,
+        fit,
+        neyman,
+        profile,
+        significance,
+    )
 
-    return [module.RECIPE for module in (fit, profile, cls, significance, fc, neyman, coverage, bias)]
+    return [
+        module.RECIPE
+        for module in (fit, profile, cls, significance, fc, neyman, bayes, bayes_factor, coverage, bias)
+    ]
 
 
 @hookimpl
@@ -46,6 +69,13 @@ def likespec_constraints() -> Iterable[ConstraintKind]:
     from likespec.compiler.constraints import CONSTRAINTS
 
     return CONSTRAINTS
+
+
+@hookimpl
+def likespec_priors() -> Iterable[PriorKind]:
+    from likespec.compiler.priors import PRIORS
+
+    return PRIORS
 
 
 @hookimpl

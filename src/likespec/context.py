@@ -10,7 +10,7 @@ from likespec.errors import InputError, unknown_name
 from likespec.execution.campaign import Campaign
 from likespec.hooks import Recipe
 from likespec.inference.fitting.fitter import Fitter
-from likespec.options import RandomOptions
+from likespec.options import ParallelOptions, RandomOptions
 from likespec.registry import Registry
 from likespec.results.base import DataUsed, Result
 
@@ -41,14 +41,15 @@ class Context:
     def fitter(self, minimizer: str = "newton", second_minima: bool = True) -> Fitter:
         return Fitter(self.model, self.registry.minimizers[minimizer], second_minima)
 
-    def campaign(self, options: RandomOptions) -> Campaign:
+    def campaign(self, options: ParallelOptions) -> Campaign:
         """Random streams, workers, progress and a checkpoint, for use in a `with` statement."""
+        stored = options if isinstance(options, RandomOptions) else RandomOptions()
         return Campaign(
             seed=options.seed,
             workers=options.workers,
             scheduler=options.scheduler,
-            checkpoint=options.checkpoint,
-            merge=options.merge,
+            checkpoint=stored.checkpoint,
+            merge=stored.merge,
             identity=self.model.digest,
             progress=self.progress,
         )

@@ -24,10 +24,13 @@ if TYPE_CHECKING:
     from likespec.inference.fitting.minimum import Minimizer
     from likespec.inference.statistics import Fits
     from likespec.likelihood.arrays import Array
+    from likespec.likelihood.densities import Density
+    from likespec.likelihood.likelihood import Likelihood
     from likespec.results.base import Result
     from likespec.spec.constraints import Constraint
     from likespec.spec.document import Spec
     from likespec.spec.modifiers import Modifier
+    from likespec.spec.priors import Prior
 
 hookspec = pluggy.HookspecMarker("likespec")
 hookimpl = pluggy.HookimplMarker("likespec")
@@ -89,6 +92,15 @@ class ConstraintKind:
 
 
 @dataclass(frozen=True)
+class PriorKind:
+    """A prior: its part of the document, and `lower`, which gives its density for a parameter's position."""
+
+    name: str
+    spec: type[Prior]
+    lower: Callable[[Any, Likelihood, int], Density]
+
+
+@dataclass(frozen=True)
 class Format:
     """A JSON file format.
 
@@ -130,6 +142,12 @@ def likespec_modifiers() -> Iterable[ModifierKind]:
 @hookspec
 def likespec_constraints() -> Iterable[ConstraintKind]:
     """The constraint distributions that this plugin adds."""
+    raise NotImplementedError
+
+
+@hookspec
+def likespec_priors() -> Iterable[PriorKind]:
+    """The priors that this plugin adds."""
     raise NotImplementedError
 
 

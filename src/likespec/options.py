@@ -11,7 +11,7 @@ class StrictOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
-class RandomOptions(StrictOptions):
+class ParallelOptions(StrictOptions):
     """The options of a recipe that draws random numbers, as `Context.campaign` takes them."""
 
     seed: int | None = Field(
@@ -19,6 +19,11 @@ class RandomOptions(StrictOptions):
     )
     workers: int | None = Field(None, ge=1, description="Processes to use. By default, all allotted cores.")
     scheduler: str | None = Field(None, description="The address of a Dask scheduler to run on.")
+
+
+class RandomOptions(ParallelOptions):
+    """The same for a recipe that draws toys, which can be kept and merged."""
+
     checkpoint: Path | None = Field(
         None, description="A file that keeps the toys; an existing one is resumed."
     )

@@ -75,6 +75,10 @@ class Registry:
         return self._collect("constraint", "likespec_constraints")
 
     @cached_property
+    def priors(self) -> Catalogue[hooks.PriorKind]:
+        return self._collect("prior", "likespec_priors")
+
+    @cached_property
     def formats(self) -> Catalogue[hooks.Format]:
         return self._collect("format", "likespec_formats")
 

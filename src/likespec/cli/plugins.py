@@ -18,6 +18,7 @@ def main(parser: Parser, arguments: Sequence[str], registry: Registry) -> int:
         registry.calculators,
         registry.modifiers,
         registry.constraints,
+        registry.priors,
         registry.formats,
         registry.minimizers,
     ]

@@ -19,6 +19,7 @@ def main(parser: Parser, arguments: Sequence[str], registry: Registry) -> int:
     schema = json_schema(
         modifiers=[kind.spec for kind in registry.modifiers.values()],
         constraints=[kind.spec for kind in registry.constraints.values()],
+        priors=[kind.spec for kind in registry.priors.values()],
     )
     text = json.dumps(schema, indent=2)
     if parsed.output is None:

@@ -5,7 +5,7 @@ decorate a function from that class to a list of `Table` with `@layout.register`
 """
 
 # Importing these registers their layouts.
-from likespec.display import construction, fit, hypothesis, studies, summary  # noqa: F401
+from likespec.display import bayes, construction, fit, hypothesis, studies, summary  # noqa: F401
 from likespec.display.page import layout
 from likespec.display.render import as_html, as_text
 from likespec.display.table import Table

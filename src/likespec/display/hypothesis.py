@@ -9,7 +9,7 @@ from likespec.display.page import layout, observed_label, poi_label
 from likespec.display.table import Table
 from likespec.results.hypothesis import ClsResult, SignificanceResult
 
-_BANDS = ("expected -2σ", "expected -1σ", "expected median", "expected +1σ", "expected +2σ")
+BANDS = ("expected -2σ", "expected -1σ", "expected median", "expected +1σ", "expected +2σ")
 
 
 @layout.register
@@ -49,7 +49,7 @@ def _cls_rows(
     for band, value in enumerate(expected or ()):
         error = result.expected_errors[band] if result.expected_errors else None
         bound = f"cls_expected[{band}]" in result.bounds
-        rows.append((_BANDS[band], *measured_cells(value, error, bound=bound)))
+        rows.append((BANDS[band], *measured_cells(value, error, bound=bound)))
     if result.asymptotic is not None:
         rows.append((f"asymptotic ({label})", *measured_cells(result.asymptotic, None)))
     return rows

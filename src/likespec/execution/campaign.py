@@ -126,6 +126,10 @@ class Campaign:
         """Write a line on standard error, if progress is shown."""
         self._progress.say(message)
 
+    def status(self, message: str) -> None:
+        """The same for a long computation's news, which short runs leave out."""
+        self._progress.status(message)
+
     def _keep(self, block: Block, toys: Array) -> None:
         if self._checkpoint is not None:
             self._checkpoint.append(block, toys)

@@ -38,6 +38,10 @@ class Progress:
         elif self._shown:
             print(message, file=sys.stderr, flush=True)
 
+    def status(self, message: str) -> None:
+        if monotonic() - self._start > BAR_DELAY:
+            self.say(message)
+
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()

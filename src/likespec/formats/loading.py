@@ -49,6 +49,7 @@ def _load(source: object, patches: list[Patch], measurement: str | None, registr
     reading = Reading(
         modifiers=tuple(kind.spec for kind in registry.modifiers.values()),
         constraints=tuple(kind.spec for kind in registry.constraints.values()),
+        priors=tuple(kind.spec for kind in registry.priors.values()),
         plugins=tuple(registry.plugins),
         terms=document.terms if isinstance(document, Translation) else {},
     )

@@ -9,6 +9,7 @@ from likespec.hooks import Format
 from likespec.spec.constraints import Constraint
 from likespec.spec.document import Spec
 from likespec.spec.modifiers import Modifier
+from likespec.spec.priors import Prior
 
 
 def recognises(data: Any) -> bool:
@@ -29,7 +30,7 @@ def write(spec: Spec) -> dict[str, Any]:
 
 def _tagged(node: Any, dumped: Any) -> Any:
     """Put back each `type` that was left out as a default, since reading dispatches on it."""
-    if isinstance(node, Modifier | Constraint):
+    if isinstance(node, Modifier | Constraint | Prior):
         return {"type": node.type, **dumped}
     if isinstance(node, BaseModel | dict):
         fields = node if isinstance(node, dict) else vars(node)

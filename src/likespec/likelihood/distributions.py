@@ -47,6 +47,14 @@ class Distribution(ABC):
         """Random means, given the measurements and a flat prior. This default suits a symmetric density."""
         return self.sample(observed, rng)
 
+    def variance(self, mean: Array) -> Array:
+        """Of each measurement, as its Fisher information gives it."""
+        if self.precision is not None:
+            return np.diag(np.linalg.inv(self.precision))[:, None] + 0 * mean
+        second = self.expand(mean, self.asimov(mean))[2] + 0 * mean
+        variance: Array = np.divide(1.0, second, out=np.zeros_like(second), where=second > 0)
+        return variance
+
     def log_posterior(self, mean: Array, observed: Array) -> Array:
         """The density of `posterior`, up to a factor that does not depend on the measurements."""
         return -self.deviance(mean, observed)

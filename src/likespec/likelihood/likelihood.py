@@ -102,7 +102,10 @@ class Likelihood:
     def gradient(self, values: Values = None, data: ArrayLike | None = None) -> Array:
         """The exact gradient of `twice_nll`."""
         x, observed, batched = self._columns(values, data)
-        return _answer(2 * Expansion(self.predictor, self.terms, x, observed).gradient(), batched)
+        expansion = Expansion(self.predictor, self.terms, x, observed)
+        return _answer(
+            2 * (expansion.prediction.pull(expansion.bin_slopes) + expansion.parameter_slopes), batched
+        )
 
     @np.errstate(all="ignore")
     def hessian(self, values: Values = None, data: ArrayLike | None = None) -> Array:

@@ -80,6 +80,26 @@ class Prediction:
             shared[per_bin.slot_bin[count:], per_bin.slot_parameter[count:]] += slots[count:]
         return Jacobian(stacked(shared), slots[:count], per_bin)
 
+    def pull(self, slopes: Array) -> Array:
+        """As `jacobian.pull`, working backwards, which is much cheaper where nothing else needs the
+        Jacobian.
+        """
+        predictor, layout, per_bin = self._predictor, self._predictor.layout, self._predictor.per_bin
+        if per_bin.pooled:
+            return self.jacobian.pull(slopes)
+        weights, result = slopes.take(layout.bin_of, axis=0), np.zeros(self._x.shape)
+        result[predictor.rates.columns] = self._rates.gradient(
+            layout.sum_by_sample.dot(weights * self._cells)
+        )
+        if predictor.templates.shifts:
+            result[predictor.templates.columns] += self._templates.gradient(
+                weights * self._multipliers, None
+            )[0]
+        slots = per_bin.sum_by_slot.dot(self._by_factor(weights * self._cell_rates * self._templates.value))
+        result[predictor.shared :] = slots[: per_bin.locals]
+        np.add.at(result, per_bin.slot_parameter[per_bin.locals :], slots[per_bin.locals :])
+        return result
+
     def bend(self, slopes: Array) -> Array:
         """The main part of the diagonal of `couplings`: a cheap guide for a minimiser."""
         predictor, layout = self._predictor, self._predictor.layout

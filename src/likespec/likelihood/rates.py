@@ -244,6 +244,15 @@ class RatesAt:
         """The gradient of each rate over the rate: (samples, columns, batch)."""
         return (self._rates.spread.dot(self._factor_slopes)).reshape(self._shape)
 
+    def gradient(self, weights: Array) -> Array:
+        """The sum over samples of weight times `slopes`, at a fraction of their cost."""
+        total = np.zeros(self._shape[1:])
+        for block, factors in zip(self._rates.blocks, self._factors, strict=True):
+            slopes = factors.slopes()
+            slopes *= block.from_samples.dot(weights)
+            total += block.to_columns.dot(slopes)
+        return total
+
     def bend(self, weights: Array) -> Array:
         """The diagonal of `curvature`."""
         total = np.zeros(self._shape[1:])

@@ -16,9 +16,10 @@ from likespec.hooks import Recipe
 from likespec.inference.discrete import likely_outcomes
 from likespec.inference.intervals import ProfileLikelihood
 from likespec.likelihood.arrays import Array
+from likespec.recipes.calls import written
 from likespec.recipes.options import Level, seeds
 from likespec.recipes.studies import StudyOptions, missing_toys, truths
-from likespec.recipes.trials import COVERS, EMPTY, FAILED, LENGTH, RANDOM, Method, Trials, written
+from likespec.recipes.trials import COVERS, EMPTY, FAILED, LENGTH, RANDOM, Method, Trials
 from likespec.results.base import finite
 from likespec.results.studies import CoveragePoint, CoverageResult
 
@@ -27,7 +28,7 @@ _TESTS_IN_AN_INTERVAL = 3  # about what finding one costs, where outcomes can be
 
 
 class CoverageOptions(StudyOptions):
-    recipes: list[Annotated[str, BeforeValidator(written)]] = Field(
+    recipes: list[Annotated[str, BeforeValidator(lambda method: written(method, "recipe"))]] = Field(
         ["fc"],
         min_length=1,
         description="The interval recipes, each with its options, such as "

@@ -1,9 +1,6 @@
 """Runs interval recipes on pseudo-data, and notes what they cover."""
 
-import json
 import math
-import re
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,25 +9,13 @@ import numpy as np
 from likespec.context import Context, parse_options
 from likespec.errors import ComputationError, InputError
 from likespec.likelihood.arrays import Array, Mask
+from likespec.recipes.calls import read_call
 
 FAILED, EMPTY, LENGTH, RANDOM, COVERS = 0, 1, 2, 3, slice(4, None)
 """The rows that one recipe gives: four about the interval, and one for each true value.
 
 Those are above 0.5 where it is covered, and the nearer to 0.5 the more that hangs on Monte Carlo error.
 """
-
-
-def written(method: Any) -> Any:
-    """A recipe with its options as text, from `{"recipe": name, **options}` or `(name, options)`."""
-    if isinstance(method, dict) and "recipe" in method:
-        method = method["recipe"], {key: value for key, value in method.items() if key != "recipe"}
-    if isinstance(method, tuple | list) and len(method) == 2 and isinstance(method[1], dict):
-        options = (
-            f"{key}={value if isinstance(value, str) else json.dumps(value)}"
-            for key, value in method[1].items()
-        )
-        return ":".join([str(method[0]), *options])
-    return method
 
 
 def _doubt(margin: float, error: float | None) -> float:
@@ -50,13 +35,8 @@ class Method:
     @classmethod
     def read(cls, text: str, context: Context, cl: float, intervals: bool) -> "Method":
         """From `name:option=value:option=value`."""
-        name, *settings = re.split(r":(?=[\w-]+=)", text)
-        recipe, options = context.registry.recipes[name], dict[str, Any]()
-        for key, _, value in (setting.partition("=") for setting in settings):
-            key = key.replace("-", "_")
-            options[key] = value
-            with suppress(ValueError):
-                options[key] = json.loads(value)
+        name, options = read_call(text)
+        recipe = context.registry.recipes[name]
         if shared := sorted({"cl", "at", "checkpoint", "merge"} & options.keys()):
             raise InputError(f"option recipes: {text}: {shared[0]} cannot be set for one recipe")
         known = recipe.options.model_fields

@@ -8,7 +8,8 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, StrictBool, Validat
 from likespec.spec.base import Name, Node, Number, Positive
 from likespec.spec.constraints import Constraint, MultivariateNormal
 from likespec.spec.modifiers import Modifier
-from likespec.spec.vocabulary import Reading, dispatch_constraint, dispatch_modifiers
+from likespec.spec.priors import Prior
+from likespec.spec.vocabulary import Reading, dispatch_constraint, dispatch_modifiers, dispatch_prior
 
 Bounds = tuple[Number | None, Number | None]
 
@@ -35,6 +36,12 @@ class Parameter(Node):
         None,
         description="An auxiliary measurement of this parameter. Without one it is free, except that "
         "template statistics have a normal constraint.",
+    )
+    prior: Annotated[SerializeAsAny[Prior] | None, BeforeValidator(dispatch_prior)] = Field(
+        None,
+        description="Its prior, for Bayesian recipes; it multiplies the constraint. By default flat within "
+        "the "
+        "bounds, or flat in the logarithm if the constraint is log-normal.",
     )
     group: Name | None = Field(None, description="A label shared by related parameters, such as 'detector'.")
     description: str | None = Field(None, description="What the parameter means.")

@@ -98,6 +98,9 @@ def _declaration_faults(parameter: Parameter, use: Usage, reading: Reading) -> I
         entries = count(length, "pair" if field == "parameters.bounds" else "value")
         yield f"{reading.term(field)} has {entries} for {count(size, 'component')}"
 
+    if parameter.prior:
+        yield from (f"prior: {fault}" for fault in parameter.prior.faults())
+
     statistics = "statistics" in use.roles
     unit_width = use.roles <= {"variation"}  # Also if unused: a patch may remove its last modifier.
     if isinstance(constraint, Normal) and constraint.sigma is None and not (statistics or unit_width):

@@ -5,9 +5,11 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
+from likespec.spec.base import Node
 from likespec.spec.constraints import Constraint
 from likespec.spec.document import Spec
 from likespec.spec.modifiers import Modifier
+from likespec.spec.priors import PRIORS, Prior
 from likespec.spec.vocabulary import CONSTRAINTS, MODIFIERS
 
 
@@ -19,13 +21,17 @@ class _Generator(GenerateJsonSchema):
 def json_schema(
     modifiers: Iterable[type[Modifier]] | None = None,
     constraints: Iterable[type[Constraint]] | None = None,
+    priors: Iterable[type[Prior]] | None = None,
 ) -> dict[str, Any]:
-    """The schema of documents that use these modifiers and constraints; by default the built-in ones."""
-    families: dict[type[Modifier | Constraint], tuple[type[Modifier | Constraint], ...]] = {
+    """The schema of documents that use these modifiers, constraints and priors; by default the built-in
+    ones.
+    """
+    families: dict[type[Node], tuple[type[Node], ...]] = {
         Modifier: tuple(MODIFIERS if modifiers is None else modifiers),
         Constraint: tuple(CONSTRAINTS if constraints is None else constraints),
+        Prior: tuple(PRIORS if priors is None else priors),
     }
-    models = [Spec, *families, *(kind for kinds in families.values() for kind in kinds)]
+    models: list[type[Node]] = [Spec, *families, *(kind for kinds in families.values() for kind in kinds)]
     references, generated = models_json_schema(
         [(model, "validation") for model in models], schema_generator=_Generator
     )

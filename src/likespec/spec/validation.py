@@ -125,6 +125,7 @@ def _layout(reading: Reading) -> Layout:
         tagged={
             "modifiers": {type_tag(kind): kind for kind in reading.modifiers},
             "constraint": {type_tag(kind): kind for kind in reading.constraints},
+            "prior": {type_tag(kind): kind for kind in reading.priors},
         },
         term=reading.term,
         advice=advice,

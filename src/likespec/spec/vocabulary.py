@@ -1,4 +1,4 @@
-"""The modifier and constraint types that a document may use, and the words in which faults are told."""
+"""The types that a document may use, and the words in which faults are told."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,6 +10,7 @@ from pydantic import Field, TypeAdapter, ValidationInfo
 from likespec.spec.base import Node
 from likespec.spec.constraints import Constraint, LogNormal, Normal, Poisson, TwoSidedNormal, Uniform
 from likespec.spec.modifiers import Modifier, PerBin, Rate, Scale, Statistics, Template
+from likespec.spec.priors import PRIORS, Prior
 
 MODIFIERS: tuple[type[Modifier], ...] = (Scale, Rate, Template, PerBin, Statistics)
 CONSTRAINTS: tuple[type[Constraint], ...] = (Normal, TwoSidedNormal, LogNormal, Poisson, Uniform)
@@ -25,6 +26,7 @@ class Reading:
 
     modifiers: tuple[type[Modifier], ...] = MODIFIERS
     constraints: tuple[type[Constraint], ...] = CONSTRAINTS
+    priors: tuple[type[Prior], ...] = PRIORS
     plugins: tuple[str, ...] | None = None
     terms: Mapping[str, str] = field(default_factory=dict)
 
@@ -41,7 +43,7 @@ _BUILT_IN = Reading()
 
 
 def type_tag(kind: type[Node]) -> str:
-    """The name to which a modifier or constraint class narrows `type`."""
+    """The name to which a modifier, constraint or prior class narrows `type`."""
     annotation: Any = kind.model_fields["type"].annotation
     return str(annotation.__args__[0])
 
@@ -62,3 +64,9 @@ def dispatch_constraint(constraint: Any, info: ValidationInfo) -> Any:
     if constraint is None:
         return None
     return tagged_adapter(Reading.of(info.context).constraints, False).validator.validate_python(constraint)
+
+
+def dispatch_prior(prior: Any, info: ValidationInfo) -> Any:
+    if prior is None:
+        return None
+    return tagged_adapter(Reading.of(info.context).priors, False).validator.validate_python(prior)

@@ -81,7 +81,7 @@ def _dropped(spec: Spec, unused: list[str]) -> Iterator[str]:
     owners: list[tuple[str, tuple[str, ...], list[tuple[str, Any]]]] = [
         ("channel", ("edges", "labels", "description"), [(one.name, one) for one in spec.channels]),
         ("sample", ("description",), samples),
-        ("parameter", ("group", "description"), list(spec.parameters.items())),
+        ("parameter", ("group", "description", "prior"), list(spec.parameters.items())),
     ]
     for noun, fields, nodes in owners:
         for field in fields:

@@ -36,7 +36,7 @@ def promising_starts(likelihood: Likelihood, problem: Problem, minimum: Minimum)
             if correlated
             else _scanned(likelihood, problem, minimum, count)
         )
-    if 0 < count <= _FEW and not _is_gentle(likelihood.predictor):
+    if 0 < count <= _FEW and not is_gentle(likelihood.predictor):
         found.append(_scattered(minimum.values, count))
     rows, starts = zip(*found, strict=True)
     return np.concatenate(rows), np.concatenate(starts, axis=1)
@@ -58,7 +58,7 @@ def _rescaled(likelihood: Likelihood, x: Array) -> tuple[Indices, Array]:
     return np.concatenate(rows), np.concatenate(starts, axis=1)
 
 
-def _is_gentle(predictor: Predictor) -> bool:
+def is_gentle(predictor: Predictor) -> bool:
     """Whether it has only moderate rates that are close to plain exponentials."""
     down, up = predictor.rates.extremes.T
     lopsided = np.abs(up + down) > 0.1 * np.abs(up - down)

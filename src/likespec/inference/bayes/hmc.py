@@ -1,0 +1,186 @@
+"""Hamiltonian Monte Carlo on many chains in one batch, which tunes itself."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from likespec.errors import ComputationError, InputError
+from likespec.inference.bayes.posterior import Posterior
+from likespec.inference.bayes.space import Space
+from likespec.inference.fitting.rows import Rows
+from likespec.likelihood.arrays import Array, Mask, dot
+
+MOST_PARAMETERS = 3000
+_ACCEPTANCE = 0.78
+_MOST_STEPS = 200
+_DIVERGENT = 1000.0
+
+Target = Callable[[Array], tuple[Array, Array]]
+
+
+@dataclass
+class State(Rows):
+    u: Array
+    log: Array
+    force: Array
+
+    def where(self, chosen: Mask, other: "State") -> "State":
+        return State(
+            np.where(chosen, self.u, other.u),
+            np.where(chosen, self.log, other.log),
+            np.where(chosen, self.force, other.force),
+        )
+
+
+class Chains:
+    """All chains take the same number of steps, each with a step size of its own drawn anew every time.
+
+    Small steps get a chain through stiff regions. After each trajectory, a jump by the distance between two
+    known minima lets it change between them.
+    """
+
+    @np.errstate(all="ignore")
+    def __init__(self, posterior: Posterior, rng: np.random.Generator) -> None:
+        size = len(posterior.floating)
+        if size > MOST_PARAMETERS:
+            raise InputError(f"the sampler takes up to {MOST_PARAMETERS} floating parameters, not {size}")
+        self.rng, minima = rng, posterior.minima
+        best = minima.values[:, 0]
+        self.space = Space(posterior, best, posterior.widths(best))
+        self.count = 64 if posterior.likelihood.predictor.work_per_row > 2000 else 128
+        self._step, self.length = 0.5 * size**-0.25, 1.7
+        modes = self.space.coordinates(
+            minima.values[:, minima.converged & (minima.deviance < minima.deviance[0] + 8)]
+        )
+        self._set_metric(self._information(modes[:, :1]))
+        distances = np.linalg.norm(np.linalg.solve(self.root, modes - modes[:, :1]), axis=0)
+        modes = modes[:, np.unique(np.round(distances, 1) * (distances > 1), return_index=True)[1]]
+        self._jumps = modes[:, 1:] - modes[:, :1]
+        self.state = self._scattered(modes)
+
+    @np.errstate(all="ignore")
+    def warm_up(self, watched: int | None) -> None:
+        """Tunes the metric, the step size, and the length that moves the `watched` coordinate best."""
+        for iterations in (12, 16, 24):
+            self.space.fit_walls(self.state.u)
+            seen = np.hstack([self._adapting() for _ in range(iterations)][iterations // 3 :])
+            self._revive()
+            self._fit_metric(seen)
+        gains = {}
+        for self.length in (1.7, 3.0, 5.0):
+            path = np.array([self.state.u, *(self._adapting() for _ in range(5))])
+            moved = (np.diff(path, axis=0) ** 2).mean(axis=(0, 2)) / (2 * path.var(axis=(0, 2)))
+            # A move by 1 forgets the past; one by more helps means, but not quantiles.
+            memory = (
+                1
+                - np.minimum(
+                    [moved.min() * 3, moved[watched if watched is not None else moved.argmin()]], 1.0
+                ).min()
+            )
+            gains[self.length] = (1 - memory) / (1 + memory) / self.length
+            if memory < 0.4:
+                break
+        self.length = max(gains, key=gains.__getitem__)
+
+    @np.errstate(all="ignore")
+    def advance(self) -> Mask:
+        """One iteration. Returns the chains whose trajectory diverged."""
+        self.state, _, diverged = self.trajectory(self.state, self.space.evaluate)
+        if self._jumps.size:
+            which = self.rng.integers(self._jumps.shape[1], size=self.count)
+            u = self.state.u + self._jumps[:, which] * self.rng.choice([-1.0, 1.0], self.count)
+            there = State(u, *self.space.evaluate(u))
+            self.state = there.where(
+                np.log(self.rng.random(self.count)) < there.log - self.state.log, self.state
+            )
+        return diverged
+
+    def trajectory(self, state: State, target: Target) -> tuple[State, Array, Mask]:
+        """The new state, each chain's chance to have moved, and the divergences."""
+        rng, count = self.rng, state.u.shape[1]
+        steps = min(math.ceil(self.length * rng.uniform(0.6, 1.4) / self._step), _MOST_STEPS)
+        sizes = self._step * np.where(
+            rng.random(count) < 0.1, 10 ** rng.uniform(-1.3, 0, count), rng.uniform(0.8, 1.2, count)
+        )
+        noise = rng.standard_normal(state.u.shape)
+        u, log, force = state.u, state.log, state.force
+        momentum = self._momentum_root @ noise + 0.5 * sizes * force
+        for step in range(steps):
+            u = u + sizes * (self._covariance @ momentum)
+            log, force = target(u)
+            momentum += (sizes if step < steps - 1 else 0.5 * sizes) * force
+        kinetic = 0.5 * (dot(momentum, self._covariance @ momentum) - dot(noise, noise))
+        chances = np.nan_to_num(np.exp(np.minimum(log - state.log - kinetic, 0.0)))
+        diverged = ~(np.abs(kinetic) < _DIVERGENT) | (np.isfinite(log) & (state.log - log > _DIVERGENT))
+        # Ending beyond a wall is no fault of the step size.
+        judged = np.where(np.isinf(log) & ~diverged, np.nan, chances)
+        return State(u, log, force).where(rng.random(count) < chances, state), judged, diverged
+
+    def _adapting(self) -> Array:
+        self.state, chances, _ = self.trajectory(self.state, self.space.evaluate)
+        known = chances[~np.isnan(chances)]
+        self._step = min(
+            self._step * math.exp(0.9 * ((known.mean() if known.size else 0.0) - _ACCEPTANCE)), 1.2
+        )
+        return self.state.u
+
+    def _scattered(self, modes: Array) -> State:
+        """Around the minima, as widely as leaves each chain a plausible density."""
+        centres = modes[:, np.arange(self.count) % modes.shape[1] * (np.arange(self.count) % 2)]
+        state = State(centres, *self.space.evaluate(centres))
+        top, waiting = state.log.max(), np.ones(self.count, bool)
+        for spread in np.repeat([1.0, 0.7, 0.4, 0.1, 0.01], 3):
+            u = centres + spread * self.root @ self.rng.standard_normal(centres.shape)
+            there = State(u, *self.space.evaluate(u))
+            plausible = waiting & np.isfinite(there.log) & (there.log > top - 15 - 1.5 * len(u))
+            state, waiting = there.where(plausible, state), waiting & ~plausible
+            if not waiting.any():
+                break
+        if not np.isfinite(state.log).any():
+            raise ComputationError("the sampler found no starting point with a density above 0")
+        return state.take(np.resize(np.flatnonzero(np.isfinite(state.log)), self.count))
+
+    def _revive(self) -> None:
+        """Chains that are stuck far below the others start again from one of those."""
+        log = self.state.log
+        lost = log < np.median(log) - 10 - 5 * math.sqrt(len(self.state.u))
+        self.state = self.state.take(
+            np.where(lost, self.rng.choice(np.flatnonzero(~lost), self.count), np.arange(self.count))
+        )
+
+    def _information(self, u: Array) -> Array:
+        posterior, slopes = self.space.posterior, self.space.slopes(u).T
+        matrices = posterior.information(self.space.points(u)) * slopes[:, :, None] * slopes[:, None]
+        # The map itself confines a coordinate that lies far towards its bound.
+        step = 1e-3 / np.sqrt(np.einsum("zii->iz", matrices) + 1e-300)
+        bends = (
+            np.abs(np.log(self.space.slopes(u + step) * self.space.slopes(u - step) / slopes.T**2)) / step**2
+        )
+        sizes = np.einsum("zii->zi", matrices) / np.median(np.einsum("zii->zi", matrices), axis=0)
+        weights = 1 / np.maximum(sizes.max(axis=1) / 10, 1.0)  # One point on a cliff must not set the scale.
+        result: Array = np.average(matrices, axis=0, weights=weights) + np.diag(
+            np.nan_to_num(bends).mean(axis=1)
+        )
+        return result
+
+    def _set_metric(self, information: Array) -> None:
+        unit = np.diag(information) ** -0.5
+        self._set_root(
+            unit[:, None] * np.linalg.inv(np.linalg.cholesky(information * unit * unit[:, None])).T
+        )
+
+    def _set_root(self, root: Array) -> None:
+        self.root, self._covariance, self._momentum_root = root, root @ root.T, np.linalg.inv(root).T
+
+    def _fit_metric(self, seen: Array) -> None:
+        """The mean Hessian, which needs few draws, corrected where the draws' spread differs beyond noise."""
+        self._set_metric(self._information(self.state.u[:, :: self.count // 16]))
+        white = self._momentum_root.T @ (seen - seen.mean(axis=1, keepdims=True))
+        spreads = white.std(axis=1)
+        white /= spreads[:, None]
+        variances, directions = np.linalg.eigh(white @ white.T / white.shape[1])
+        noise = math.sqrt(2 * len(white) / white.shape[1])
+        clear = (variances > 1.2 * (1 + noise) ** 2) | (variances < 0.7 * max(1 - noise, 0.0) ** 2)
+        self._set_root(self.root * spreads @ directions * np.sqrt(np.where(clear, variances, 1.0)))

@@ -1,0 +1,133 @@
+"""The likelihood times the priors."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from likespec.errors import InputError
+from likespec.inference.fitting.fitter import IMPOSSIBLE, Fitter
+from likespec.inference.fitting.landscape import STIFFNESS, Landscape, first_duals
+from likespec.inference.fitting.minimum import ROUGH, Minimum, Problem
+from likespec.inference.fitting.newton import NewtonMinimizer
+from likespec.likelihood.arrays import Array, Mask
+from likespec.likelihood.densities import Density
+from likespec.likelihood.likelihood import Likelihood
+from likespec.likelihood.terms import deviance_of, means_at
+
+FLAT_IN_LOGARITHM = Density(lambda x: -np.log(x), 0.0, proper=False, logarithmic=True)
+_GUIDING = replace(ROUGH, relative=np.inf, passes=40)
+
+
+class Posterior:
+    """A parameter without a prior is flat: in its logarithm if its constraint is log-normal.
+
+    The constraints are part of the likelihood, and so count once. Densities leave out constants.
+    """
+
+    def __init__(self, likelihood: Likelihood, priors: Mapping[int, Density]) -> None:
+        parameters = likelihood.parameters
+        kinds = enumerate(parameters.constraints)
+        every = {position: FLAT_IN_LOGARITHM for position, kind in kinds if kind == "log_normal"} | dict(
+            priors
+        )
+        self.priors = {position: prior for position, prior in every.items() if not parameters.fixed[position]}
+        lower, upper = parameters.lower.copy(), parameters.upper.copy()
+        self.logarithmic: Mask = np.zeros(len(parameters), bool)
+        for position, prior in self.priors.items():
+            lower[position], upper[position] = (
+                max(lower[position], prior.low),
+                min(upper[position], prior.high),
+            )
+            self.logarithmic[position] = prior.logarithmic
+            if not lower[position] < upper[position]:
+                raise InputError(
+                    f"parameter {parameters.names[position]}: its prior is 0 throughout its range"
+                )
+        within = replace(
+            parameters, lower=lower, upper=upper, initial=np.clip(parameters.initial, lower, upper)
+        )
+        self.likelihood = replace(likelihood.bare(), parameters=within)
+        self.names, self.lower, self.upper = parameters.names, lower, upper
+        self.floating = np.flatnonzero(~parameters.fixed)
+        self.data = likelihood.complete_data()[:, None]
+        self._conditionals: dict[int, Minimum] = {}
+        self.fitter = Fitter(self.likelihood, NewtonMinimizer())
+
+    def within(self, position: int, low: float, high: float) -> "Posterior":
+        """The same with another range for one parameter; with equal ends it is fixed."""
+        name, parameters = self.names[position], self.likelihood.parameters
+        if low == high:
+            changed = parameters.with_ranges({name: (None, None)}).with_fixed({name: low})
+        else:
+            changed = parameters.with_ranges({name: (low, high)})
+        return Posterior(replace(self.likelihood, parameters=changed), self.priors)
+
+    def log_prior(self, x: Array) -> Array:
+        """-inf outside the parameters' ranges."""
+        own = x[self.floating]
+        inside = ((own >= self.lower[self.floating, None]) & (own <= self.upper[self.floating, None])).all(
+            axis=0
+        )
+        total = np.zeros(x.shape[1])
+        for position, prior in self.priors.items():
+            total += prior.log(x[position])
+        return np.where(inside & ~np.isnan(total), total, -np.inf)
+
+    def log_density(self, x: Array) -> Array:
+        likelihood = self.likelihood
+        data = np.broadcast_to(self.data, (len(self.data), x.shape[1]))
+        return self.log_prior(x) - deviance_of(likelihood.terms, means_at(likelihood.predictor, x), data)
+
+    @cached_property
+    def problem(self) -> Problem:
+        return self.fitter.problem(self.data)
+
+    @cached_property
+    def minima(self) -> Minimum:
+        """Of the likelihood, the best first."""
+        met: list[Minimum] = []
+        best = self.fitter.best(self.problem, met)
+        if np.isinf(best.deviance[0]):
+            raise InputError(IMPOSSIBLE)
+        return Minimum.join([best, *met])
+
+    def conditional(self, position: int, values: Array) -> Minimum:
+        """Rough best fits with one parameter held at each value, each started from the nearest known."""
+        known = self._conditionals.setdefault(position, self.minima.take(np.array([0])))
+        start = known.take(np.abs(known.values[position] - values[:, None]).argmin(axis=1))
+        problem = replace(self.problem.take(np.zeros(len(values), np.intp)), precision=_GUIDING)
+        found = self.fitter.minimizer.minimize(
+            self.likelihood, problem.holding(position, values).starting_from(start)
+        )
+        self._conditionals[position] = Minimum.join(
+            [known, found.take(found.converged & np.isfinite(found.deviance))]
+        )
+        return found
+
+    def information(self, x: Array) -> Array:
+        """A positive stand-in for the Hessian of the floating parameters at each point, (points, n, n).
+
+        It also holds what bounds and priors say, so that it has an inverse wherever the posterior is proper.
+        """
+        likelihood, count = self.likelihood, x.shape[1]
+        data = np.repeat(self.data, count, axis=1)
+        landscape = Landscape(likelihood, x, data, np.full(count, STIFFNESS))
+        landscape.adopt(np.ones((likelihood.bins, count)))
+        empty = first_duals(likelihood, data) == 0
+        landscape.expansion.bin_weights[empty] = 1 / (
+            1 + np.abs(landscape.expansion.prediction.yields[empty])
+        )
+        matrices = landscape.curvature(None, 0.0, exact=False)[0].dense().transpose(2, 0, 1)
+        widths = self.upper - self.lower
+        for position, prior in self.priors.items():
+            if len(prior.landmarks) and not prior.logarithmic:
+                widths[position] = min(widths[position], np.ptp(prior.landmarks) / 3)
+        return (matrices + np.diag(12 / widths**2))[:, self.floating][:, :, self.floating]
+
+    def widths(self, x: Array) -> Array:
+        """The rough standard deviation of every parameter around one point; 0 if it is fixed."""
+        result = np.zeros(len(self.names))
+        result[self.floating] = np.sqrt(np.diag(np.linalg.inv(self.information(x[:, None])[0])))
+        return result

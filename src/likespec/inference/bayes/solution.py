@@ -1,0 +1,107 @@
+"""The posterior of the parameter of interest, by whichever method suits the model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from likespec.errors import ComputationError, InputError
+from likespec.inference.bayes.marginal import Marginal, SampledMarginal
+from likespec.inference.bayes.posterior import Posterior
+from likespec.inference.bayes.quadrature import (
+    MOST_PARAMETERS,
+    Integral,
+    Quadrature,
+    UnresolvedError,
+    improper,
+)
+from likespec.inference.bayes.sampling import Draws, Goal, sample
+from likespec.inference.bayes.tails import laplace_marginal, settled_range
+from likespec.inference.fitting.covariance import covariance
+from likespec.likelihood.arrays import Array
+
+Method = Literal["auto", "quadrature", "sampler"]
+
+
+@dataclass(frozen=True)
+class Solution:
+    posterior: Posterior  # within the range that the POI's tails allow
+    poi: int
+    marginal: Marginal
+    draws: Draws | None
+
+    def marginal_of(self, position: int) -> Marginal:
+        bounds = float(self.posterior.lower[position]), float(self.posterior.upper[position])
+        if position == self.poi:
+            return self.marginal
+        if self.draws:
+            return SampledMarginal(self.draws.thinned[position], bounds)
+        try:
+            return Quadrature(self.posterior, position).integral().marginal
+        except UnresolvedError:
+            name = self.posterior.names[position]
+            raise ComputationError(
+                f"quadrature cannot resolve the marginal of {name}; use --method sampler"
+            ) from None
+
+    def points(self) -> tuple[Array, Array]:
+        """All parameters, (parameters, points), and weights."""
+        if self.draws is None:
+            return Quadrature(self.posterior, self.poi).points(self.marginal)
+        x = self.draws.thinned.reshape(len(self.draws.thinned), -1)
+        return x, np.ones(x.shape[1])
+
+
+@np.errstate(all="ignore")
+def solve(
+    posterior: Posterior,
+    poi: int,
+    method: Method,
+    goal: Goal,
+    rng: np.random.Generator,
+    report: Callable[[str], None],
+) -> Solution:
+    refuse_flat_directions(posterior)
+    bounds = float(posterior.lower[poi]), float(posterior.upper[poi])
+
+    def settled(marginal: Marginal) -> tuple[float, float]:
+        return settled_range(posterior, poi, marginal, goal.kind, goal.cl, goal.precision)
+
+    if integral := by_quadrature(posterior, poi, method):
+        ends = settled(integral.marginal)
+        return Solution(posterior.within(poi, *ends), poi, integral.marginal.between(*ends), None)
+    if not np.isfinite(bounds).all():
+        minima = posterior.minima
+        posterior = posterior.within(poi, *settled(laplace_marginal(posterior, poi)))
+        posterior.minima = minima
+    draws = sample(posterior, poi, bounds, goal, rng, report)
+    return Solution(posterior, poi, SampledMarginal(draws.poi, bounds), draws)
+
+
+def by_quadrature(posterior: Posterior, outer: int, method: Method) -> Integral | None:
+    """None if the sampler has to do it."""
+    count = len(posterior.floating)
+    if method == "quadrature" and count > MOST_PARAMETERS:
+        raise InputError(f"quadrature takes up to {MOST_PARAMETERS} floating parameters, not {count}")
+    try:
+        return (
+            Quadrature(posterior, outer).integral()
+            if method != "sampler" and count <= MOST_PARAMETERS
+            else None
+        )
+    except UnresolvedError:
+        if method == "quadrature":
+            raise ComputationError("quadrature cannot resolve this posterior; use --method sampler") from None
+        return None
+
+
+def refuse_flat_directions(posterior: Posterior) -> None:
+    """The likelihood is constant along such a line, so a bound or a prior must end it on both sides."""
+    best = posterior.minima.take(np.array([0]))
+    for moving, steps in covariance(posterior.likelihood, posterior.problem, best).flat:
+        confined = any(i in posterior.priors and posterior.priors[i].proper for i in moving.tolist())
+        ahead = np.where(steps > 0, posterior.upper[moving], posterior.lower[moving])
+        behind = np.where(steps > 0, posterior.lower[moving], posterior.upper[moving])
+        if not confined and (np.isinf(ahead).all() or np.isinf(behind).all()):
+            raise improper(posterior.names[moving[0]])

@@ -1,0 +1,215 @@
+"""Credible intervals and posteriors."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import Field
+
+from likespec.context import Context
+from likespec.errors import InputError
+from likespec.execution.campaign import Campaign
+from likespec.hooks import Recipe
+from likespec.inference.bayes.marginal import Kind, Marginal
+from likespec.inference.bayes.posterior import Posterior
+from likespec.inference.hypotheses import Hypotheses
+from likespec.likelihood.arrays import Array
+from likespec.recipes.options import Level
+from likespec.recipes.priors import PriorOptions, WrittenPrior, describe, posterior_of, read_prior
+from likespec.results.base import Interval, finite
+from likespec.results.bayes import BayesResult, PosteriorSummary, Predicted, UnderPrior
+
+if TYPE_CHECKING:
+    from likespec.inference.bayes.solution import Solution
+
+_DIVERGENCES = 0.01
+
+
+class BayesOptions(PriorOptions):
+    cl: Level = 0.95
+    kind: Kind = Field(
+        "upper",
+        description="An upper or lower limit, equal tails, the shortest interval, or one symmetric about "
+        "the mode.",
+    )
+    marginals: list[str] = Field(
+        default_factory=list, description="Other parameters whose posteriors to give."
+    )
+    other_priors: list[WrittenPrior] = Field(
+        default_factory=list, description="Also give the interval with each of these priors on the POI."
+    )
+    expected: bool = Field(False, description="Also give the upper ends expected without signal.")
+    predictive: bool = Field(False, description="Also give the posterior of the yields.")
+    precision: float = Field(
+        0.01,
+        gt=0,
+        lt=1,
+        description="The Monte Carlo error to reach, as a fraction of the interval's length.",
+    )
+    max_draws: int = Field(
+        1_000_000, ge=1, description="How many draws `precision` and convergence may cost."
+    )
+
+
+def bayes(options: BayesOptions, context: Context) -> BayesResult:
+    model, poi = context.model, context.poi
+    name = model.parameters.names[poi]
+    wanted = [i for each in options.marginals for i in model.parameters.components(each).tolist()]
+    if fixed := [model.parameters.names[i] for i in wanted if model.parameters.fixed[i]]:
+        raise InputError(f"option marginals: parameter {fixed[0]} is fixed")
+    posterior, priors = posterior_of(context, model, options.prior)
+    others = [posterior_of(context, model, options.prior | {name: text})[0] for text in options.other_priors]
+    with context.campaign(options) as campaign:
+        solution = _solve(options, poi, campaign.seed, campaign.status, (0, posterior))
+        interval = _interval(solution.marginal, options.kind, options.cl)
+        expected = _without_signal(solution, context, campaign) if options.expected else []
+        numbered = list(
+            enumerate(
+                [
+                    *others,
+                    *(
+                        Posterior(replace(posterior.likelihood, data=data), posterior.priors)
+                        for data in expected
+                    ),
+                ],
+                1,
+            )
+        )
+        further = campaign.map(partial(_brief, options, poi, campaign.seed), numbered)
+    result = BayesResult(
+        method="Hamiltonian Monte Carlo" if solution.draws else "quadrature",
+        priors=priors,
+        kind=options.kind,
+        interval=interval,
+        range=(solution.posterior.lower[poi], solution.posterior.upper[poi]),
+        posterior=_summary(solution.marginal, interval),
+        marginals={
+            model.parameters.names[i]: _summary(
+                marginal := solution.marginal_of(i), _interval(marginal, "central", options.cl)
+            )
+            for i in wanted
+        },
+        expected=[found.upper for found, _ in further[len(others) :]] or None,
+        other_priors=[
+            UnderPrior(prior=describe(read_prior(context, name, text)), interval=found, mc_error=error)
+            for text, (found, error) in zip(options.other_priors, further, strict=False)
+        ],
+        predictive=_predictive(solution) if options.predictive else None,
+        seed=campaign.seed if solution.draws or expected or any(error for _, error in further) else None,
+        **_sampling(solution, context),
+    )
+    if draws := solution.draws:
+        parameters = model.parameters
+        by_name = {
+            key: np.moveaxis(draws.thinned[members], 0, -1)
+            for key, members in parameters.sets.items()
+            if not parameters.fixed[members].all()
+        }
+        result.keep_draws(
+            {key: x[..., 0] if key in parameters.names else x for key, x in by_name.items()},
+            draws.diverged[:, :: draws.thinning],
+        )
+    return result
+
+
+def _solve(
+    options: BayesOptions, poi: int, seed: int, report: Any, numbered: tuple[int, Posterior]
+) -> "Solution":
+    from likespec.inference.bayes.sampling import Goal
+    from likespec.inference.bayes.solution import solve
+
+    goal = Goal(options.kind, options.cl, options.precision, options.max_draws)
+    return solve(numbered[1], poi, options.method, goal, np.random.default_rng([seed, numbered[0]]), report)
+
+
+def _brief(
+    options: BayesOptions, poi: int, seed: int, numbered: tuple[int, Posterior]
+) -> tuple[Interval, float | None]:
+    solution = _solve(options, poi, seed, lambda _: None, numbered)
+    return _interval(solution.marginal, options.kind, options.cl), max(
+        solution.draws.end_errors
+    ) if solution.draws else None
+
+
+def _interval(marginal: Marginal, kind: Kind, cl: float) -> Interval:
+    lower, upper = marginal.interval(kind, cl)
+    return Interval(
+        lower=finite(lower),
+        upper=finite(upper),
+        cl=cl,
+        lower_at_bound=-np.inf < lower <= marginal.bounds[0],
+        upper_at_bound=np.inf > upper >= marginal.bounds[1],
+        reason=None
+        if np.isfinite([lower, upper]).all()
+        else "a one-sided interval is open on its other side",
+    )
+
+
+def _summary(marginal: Marginal, interval: Interval) -> PosteriorSummary:
+    mean, std = marginal.moments()
+    low, high = marginal.quantile([1e-9, 1 - 1e-9])
+    shown = (marginal.values >= low - 0.1 * std) & (marginal.values <= high + 0.1 * std)
+    return PosteriorSummary(
+        interval=interval,
+        mode=marginal.mode,
+        mean=mean,
+        median=float(marginal.quantile(0.5)),
+        std=std,
+        values=marginal.values[shown].tolist(),
+        densities=marginal.densities[shown].tolist(),
+    )
+
+
+def _sampling(solution: "Solution", context: Context) -> dict[str, Any]:
+    if not (draws := solution.draws):
+        return {}
+    if not draws.precise:
+        context.warn("the draws did not reach the precision asked for; the errors given are those reached")
+    if draws.diverged.mean() > _DIVERGENCES:
+        context.warn(
+            f"{draws.diverged.mean():.1%} of the trajectories diverged at steep parts of the likelihood; "
+            "the chains "
+            "agree, but may visit such parts too rarely"
+        )
+    return {
+        "end_errors": draws.end_errors,
+        "mc_error": max(draws.end_errors),
+        "ess": draws.ess,
+        "rhat": draws.rhat,
+        "draws": draws.poi.size,
+        "divergences": int(draws.diverged.sum()),
+    }
+
+
+def _without_signal(solution: "Solution", context: Context, campaign: Campaign) -> list[Array]:
+    from likespec.inference.bayes.typical import typical_data
+
+    hypotheses = Hypotheses(context.fitter(), context.poi, strength=False)
+    background = min(max(0.0, hypotheses.lowest), hypotheses.highest)
+    limit = min(background + 2 * solution.marginal.moments()[1], hypotheses.highest)
+    return typical_data(hypotheses, background, limit, np.random.default_rng([campaign.seed, 2**32]))
+
+
+@np.errstate(all="ignore")
+def _predictive(solution: "Solution") -> dict[str, Predicted]:
+    likelihood, (x, weights) = solution.posterior.likelihood, solution.points()
+    yields = np.concatenate(
+        [likelihood.expected(part) for part in np.array_split(x.T, len(weights) // 500 + 1)]
+    )
+    mean = np.average(yields, axis=0, weights=weights)
+    variance, noise = np.average((yields - mean) ** 2, axis=0, weights=weights), np.zeros(likelihood.bins)
+    for term in likelihood.terms:
+        if term not in likelihood.constraints:
+            noise[term.means] = term.distribution.variance(mean[term.means, None])[:, 0]
+    return {
+        name: Predicted(
+            mean=mean[bins].tolist(),
+            std=np.sqrt(variance[bins]).tolist(),
+            predictive_std=np.sqrt(variance + noise)[bins].tolist(),
+        )
+        for name, bins in likelihood.channels.items()
+    }
+
+
+RECIPE = Recipe("bayes", "A credible interval and the posterior.", BayesOptions, bayes)
