@@ -1,8 +1,8 @@
 """Checks and times `bayes`: on the published workspaces, beside other samplers, and by simulation.
 
-    posteriors.py published    every workspace with default options
-    posteriors.py peers        limits and effective samples a second, beside NumPyro and NextStat
-    posteriors.py calibration  the ranks of true values within posteriors of simulated data
+posteriors.py published    every workspace with default options
+posteriors.py peers        limits and effective samples a second, beside NumPyro and NextStat
+posteriors.py calibration  the ranks of true values within posteriors of simulated data
 """
 
 import argparse
@@ -18,13 +18,17 @@ _WARM_UP = 300
 
 def ours(path: Path, draws: int) -> dict:
     import arviz_stats.base  # noqa: F401 - not to be timed
+
     import likespec
 
     model = likespec.compile(path)
     start = time.perf_counter()
     result = likespec.run("bayes", model, seed=1, workers=1, progress=False)
     found = {"limit": result.interval.upper, "error": result.mc_error, "ess": result.ess}
-    return found | {"seconds": time.perf_counter() - start, "result": result.model_dump(exclude={"posterior"})}
+    return found | {
+        "seconds": time.perf_counter() - start,
+        "result": result.model_dump(exclude={"posterior"}),
+    }
 
 
 def _from_draws(values, seconds: float) -> dict:
@@ -33,7 +37,12 @@ def _from_draws(values, seconds: float) -> dict:
 
     chains = np.asarray(values, dtype=float)[None]
     error = float(array_stats.mcse(chains, method="quantile", prob=0.95))
-    return {"limit": float(np.quantile(chains, 0.95)), "error": error, "ess": float(array_stats.ess(chains)), "seconds": seconds}
+    return {
+        "limit": float(np.quantile(chains, 0.95)),
+        "error": error,
+        "ess": float(array_stats.ess(chains)),
+        "seconds": seconds,
+    }
 
 
 def numpyro(path: Path, draws: int) -> dict:
@@ -61,7 +70,9 @@ def numpyro(path: Path, draws: int) -> dict:
     first = np.log((start - low) / (high - start))[free]
     sampler = MCMC(NUTS(potential_fn=potential), num_warmup=_WARM_UP, num_samples=draws, progress_bar=False)
     compiling = []
-    jax.monitoring.register_event_duration_secs_listener(lambda event, seconds, **_: compiling.append(seconds * ("compile" in event)))
+    jax.monitoring.register_event_duration_secs_listener(
+        lambda event, seconds, **_: compiling.append(seconds * ("compile" in event))
+    )
     began = time.perf_counter()
     sampler.run(jax.random.PRNGKey(1), init_params=jnp.asarray(first))
     found = np.asarray(jax.vmap(values)(sampler.get_samples()))[:, poi]
@@ -92,7 +103,11 @@ def measured(tool, path: Path, arguments: argparse.Namespace, patience: float) -
 def cell(found: dict | str) -> str:
     if isinstance(found, str):
         return found
-    error, rate = (f" ± {found['error']:.2g}", f", {found['ess'] / found['seconds']:.3g}/s") if found["ess"] else ("", "")
+    error, rate = (
+        (f" ± {found['error']:.2g}", f", {found['ess'] / found['seconds']:.3g}/s")
+        if found["ess"]
+        else ("", "")
+    )
     return f"{found['limit']:.4g}{error} in {found['seconds']:.1f} s{rate}"
 
 
@@ -106,7 +121,11 @@ def compare(arguments: argparse.Namespace) -> None:
             path = arguments.data / "histfactory" / f"{name}.json"
             own = measured(ours, path, arguments, 1800)
             result = {} if isinstance(own, str) else own["result"]
-            checks = [f"{result['rhat']:.3f}", f"{result['divergences'] / result['draws']:.1%}"] if result.get("draws") else ["", ""]
+            checks = (
+                [f"{result['rhat']:.3f}", f"{result['divergences'] / result['draws']:.1%}"]
+                if result.get("draws")
+                else ["", ""]
+            )
             theirs = [cell(measured(peer, path, arguments, arguments.time_limit)) for peer in peers]
             print(f"| {' | '.join([name, cell(own), *checks, *theirs])} |", flush=True)
 
@@ -124,21 +143,30 @@ def calibration(arguments: argparse.Namespace) -> None:
     model, rng, ranks = likespec.compile(document), np.random.default_rng(1), []
     parameters, watched = model.parameters, ["mu", "top_norm", "jet_energy", "top_model"]
     for trial in range(arguments.trials):
-        # Normal constraints are symmetric, so drawing their auxiliary data draws from the prior that they imply.
+        # Normal constraints are symmetric, so drawing auxiliary data draws from the prior they imply.
         truth = parameters.initial.copy()
         drawn = model.sample(seed=rng)
         for term in model.constraints:
             truth[term.means - model.bins] = drawn[term.measured]
-        truth[parameters.index("mu")], truth[parameters.index("top_norm")] = abs(rng.normal(0, 2)), rng.gamma(20, 1 / 20)
+        truth[parameters.index("mu")], truth[parameters.index("top_norm")] = (
+            abs(rng.normal(0, 2)),
+            rng.gamma(20, 1 / 20),
+        )
         data = np.concatenate([model.sample(truth, seed=rng)[: model.bins], model.data[model.bins :]])
-        draws = likespec.run("bayes", model.with_data(data), seed=trial, precision=0.05, progress=False).to_arviz().posterior
+        draws = (
+            likespec.run("bayes", model.with_data(data), seed=trial, precision=0.05, progress=False)
+            .to_arviz()
+            .posterior
+        )
         ranks.append([float((draws[name] < truth[parameters.index(name)]).mean()) for name in watched])
     for name, column in zip(watched, np.transpose(ranks), strict=True):
         print(f"{name}: the ranks are uniform with p = {stats.kstest(column, 'uniform').pvalue:.2f}")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("what", choices=["published", "peers", "calibration"])
     parser.add_argument("--data", type=Path, default=Path(__file__).resolve().parents[2] / "shared" / "data")
     parser.add_argument("--only", nargs="+", default=[""], metavar="NAME")

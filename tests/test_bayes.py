@@ -4,17 +4,22 @@ import json
 
 import numpy as np
 import pytest
+from frequentist import poisson_limit
 from scipy import integrate, optimize, stats
+from small_models import NON_NEGATIVE, channel, document, sample, scale
 
 import likespec
 from likespec import InputError, counting
 from likespec.results.bayes import BayesResult
 
+FIXED = {"fixed": True}
 METHODS = pytest.mark.parametrize("method", ["quadrature", "sampler"])
 
 
 def bayes(model, method="auto", **options):
-    return likespec.run("bayes", model, method=method, **{"seed": 1, "workers": 1, "progress": False} | options)
+    return likespec.run(
+        "bayes", model, method=method, **{"seed": 1, "workers": 1, "progress": False} | options
+    )
 
 
 def measurement(observed, sigma=1.0, **parameter):
@@ -26,13 +31,17 @@ def measurement(observed, sigma=1.0, **parameter):
 def assert_ends(result, lower, upper):
     """To 1e-3 by quadrature, and within four stated errors by sampling."""
     errors = result.end_errors or (0, 0)
-    for found, true, error in zip((result.interval.lower, result.interval.upper), (lower, upper), errors, strict=True):
+    for found, true, error in zip(
+        (result.interval.lower, result.interval.upper), (lower, upper), errors, strict=True
+    ):
         assert found == (true if true is None else pytest.approx(true, rel=1e-3, abs=4 * error + 1e-9))
 
 
 def quantile(density, probability, low, high):
     total = integrate.quad(density, low, high, limit=200)[0]
-    return optimize.brentq(lambda x: integrate.quad(density, low, x, limit=200)[0] - probability * total, low + 1e-9, high)
+    return optimize.brentq(
+        lambda x: integrate.quad(density, low, x, limit=200)[0] - probability * total, low + 1e-9, high
+    )
 
 
 @pytest.fixture
@@ -50,7 +59,9 @@ def test_the_poisson_limits(textbook):
 @METHODS
 def test_the_jeffreys_limit(textbook, method):
     row = textbook["jeffreys_poisson"]
-    assert_ends(bayes(counting(row["n"], row["b"]), method, cl=row["cl"], prior={"mu": "jeffreys"}), 0, row["upper"])
+    assert_ends(
+        bayes(counting(row["n"], row["b"]), method, cl=row["cl"], prior={"mu": "jeffreys"}), 0, row["upper"]
+    )
 
 
 @METHODS
@@ -73,15 +84,24 @@ def log_normal_background():
         {"name": "background", "template": [3], "modifiers": [{"type": "scale", "by": "b"}]},
     ]
     parameters = {"mu": {"bounds": [0, None]}, "b": {"constraint": {"type": "log_normal", "kappa": 1.3}}}
-    return {"likespec": "1", "poi": "mu", "parameters": parameters, "channels": [{"name": "n", "observed": [5], "samples": samples}]}
+    return {
+        "likespec": "1",
+        "poi": "mu",
+        "parameters": parameters,
+        "channels": [{"name": "n", "observed": [5], "samples": samples}],
+    }
 
 
 @METHODS
-@pytest.mark.parametrize("model", [counting(5, (3, 0.9)), log_normal_background()], ids=["rate", "constraint"])
+@pytest.mark.parametrize(
+    "model", [counting(5, (3, 0.9)), log_normal_background()], ids=["rate", "constraint"]
+)
 def test_an_uncertain_background_written_both_ways(textbook, model, method):
     row = textbook["uncertain_background"]
     assert_ends(bayes(model, method), 0, row["bayes_flat_upper"])
-    factor = likespec.run("bayes-factor", model, prior={"mu": "uniform:low=0:high=10"}, method=method, seed=1, workers=1)
+    factor = likespec.run(
+        "bayes-factor", model, prior={"mu": "uniform:low=0:high=10"}, method=method, seed=1, workers=1
+    )
     true = np.log(row["bayes_factor_uniform_0_10_against_0"])
     assert factor.log_bayes_factor == pytest.approx(true, abs=4 * (factor.mc_error or 0) + 1e-3)
     assert factor.verdict == "not worth more than a bare mention"
@@ -131,7 +151,9 @@ def test_every_kind_of_interval(kind, method):
     result = bayes(counting(4, 0), method, kind=kind, cl=0.8)
     assert_ends(result, *ends[kind])
     summary, precision = result.posterior, 1e-3 if method == "quadrature" else 0.08
-    assert (summary.mode, summary.mean, summary.median, summary.std) == pytest.approx((4, 5, true.median(), 5**0.5), rel=precision)
+    assert (summary.mode, summary.mean, summary.median, summary.std) == pytest.approx(
+        (4, 5, true.median(), 5**0.5), rel=precision
+    )
 
 
 @METHODS
@@ -146,7 +168,9 @@ def test_a_posterior_that_falls_from_its_bound(kind, method):
 def test_a_narrow_posterior_far_from_zero(method):
     result = bayes(counting(10**6, 10**5), method, kind="central")
     true = np.array(stats.gamma(10**6 + 1).interval(0.95)) - 10**5
-    assert (result.interval.lower, result.interval.upper) == pytest.approx(true, abs=4 * (result.mc_error or 0.5))
+    assert (result.interval.lower, result.interval.upper) == pytest.approx(
+        true, abs=4 * (result.mc_error or 0.5)
+    )
 
 
 @METHODS
@@ -197,7 +221,9 @@ def test_marginals_and_predictive_yields_of_a_gaussian_model(method):
     close = 2e-3 if method == "quadrature" else 0.1
     assert (result.marginals["shift"].mean, result.marginals["shift"].std) == pytest.approx((1, 2), abs=close)
     predicted = result.predictive["x"]
-    assert [*predicted.mean, *predicted.std, *predicted.predictive_std] == pytest.approx([5, 1, 2**0.5], abs=close)
+    assert [*predicted.mean, *predicted.std, *predicted.predictive_std] == pytest.approx(
+        [5, 1, 2**0.5], abs=close
+    )
 
 
 def test_a_prior_on_a_nuisance_multiplies_its_constraint():
@@ -206,14 +232,18 @@ def test_a_prior_on_a_nuisance_multiplies_its_constraint():
         "constraint": {"type": "normal", "observed": 0, "sigma": 2},
         "prior": {"type": "normal", "mean": 4, "sigma": 2},
     }
-    model["channels"][0]["samples"].append({"name": "shift", "template": [1], "modifiers": [{"type": "scale", "by": "shift"}]})
+    model["channels"][0]["samples"].append(
+        {"name": "shift", "template": [1], "modifiers": [{"type": "scale", "by": "shift"}]}
+    )
     result = bayes(model, kind="central")
     assert_ends(result, *stats.norm(3, 3**0.5).interval(0.95))
     assert result.priors["shift"] == "normal(mean=4, sigma=2) on [-inf, inf] times its normal constraint"
 
 
 def test_expected_limits_are_those_of_the_typical_counts():
-    limits = [bayes(counting(n, 4.4)).interval.upper for n in stats.poisson.ppf(stats.norm.cdf(range(-2, 3)), 4.4)]
+    limits = [
+        bayes(counting(n, 4.4)).interval.upper for n in stats.poisson.ppf(stats.norm.cdf(range(-2, 3)), 4.4)
+    ]
     true = [stats.gamma(n + 1).isf(0.05 * stats.gamma(n + 1).sf(4.4)) - 4.4 for n in (1, 2, 4, 6, 9)]
     assert limits == pytest.approx(true, rel=1e-3)
     assert bayes(counting(7, 4.4), expected=True).expected == pytest.approx(true, rel=1e-3)
@@ -234,7 +264,12 @@ def mirrored():
         {"name": "background", "template": [100, 45], "modifiers": [template]},
     ]
     parameters = {"mu": {"bounds": [0, None]}, "tilt": {"constraint": {"type": "normal"}}}
-    return {"likespec": "1", "poi": "mu", "parameters": parameters, "channels": [{"name": "n", "observed": [190, 60], "samples": samples}]}
+    return {
+        "likespec": "1",
+        "poi": "mu",
+        "parameters": parameters,
+        "channels": [{"name": "n", "observed": [190, 60], "samples": samples}],
+    }
 
 
 @METHODS
@@ -273,8 +308,12 @@ def test_draws_export_to_arviz_and_the_result_to_json():
 
 
 def test_a_seed_gives_the_same_numbers_on_any_workers():
-    results = [bayes(counting(5, (3, 0.9)), "sampler", other_priors=["jeffreys"] * 2, workers=n) for n in (1, 2)]
-    assert len({(r.interval.upper, *(other.interval.upper for other in r.other_priors)) for r in results}) == 1
+    results = [
+        bayes(counting(5, (3, 0.9)), "sampler", other_priors=["jeffreys"] * 2, workers=n) for n in (1, 2)
+    ]
+    assert (
+        len({(r.interval.upper, *(other.interval.upper for other in r.other_priors)) for r in results}) == 1
+    )
 
 
 @pytest.mark.parametrize(
@@ -304,3 +343,46 @@ def test_coverage_takes_bayes():
     result = likespec.run("coverage", counting(None, 0), recipes=["bayes"], values=[5.0], workers=1)
     # The 90% limits for 0 and 1 events are 2.30 and 3.89, and for 2 it is 5.32.
     assert result.curves["bayes"][0].coverage == pytest.approx(stats.poisson.sf(1, 5), abs=1e-5)
+
+
+def scaled(observed, **parameters):
+    """One bin that expects mu * e + 3 * b."""
+    samples = sample("signal", 1, scale("mu"), scale("e")), sample("background", 3, scale("b"))
+    return document(
+        channel("n", observed, *samples), **{"mu": NON_NEGATIVE, "e": FIXED, "b": FIXED} | parameters
+    )
+
+
+@METHODS
+@pytest.mark.parametrize(("mean", "sigma"), [(1, 0.1), (0.1, 0.001)])
+def test_a_prior_on_a_free_nuisance_acts_like_the_same_constraint(mean, sigma, method):
+    mu, e = np.linspace(0, 40 / mean, 2001), mean + sigma * np.linspace(-6, 6, 201)
+    joint = stats.norm.pdf(e, mean, sigma) * stats.poisson.pmf(5, mu[:, None] * e + 3)
+    cumulative = integrate.cumulative_trapezoid(joint.sum(axis=1), initial=0)
+    result = bayes(scaled(5, e=NON_NEGATIVE), method, prior={"e": f"normal:mean={mean}:sigma={sigma}"})
+    assert_ends(result, 0, np.interp(0.95, cumulative / cumulative[-1], mu))
+
+
+def test_expected_limits_know_the_priors_of_nuisances():
+    result = bayes(scaled(20, b=NON_NEGATIVE), prior={"b": "log_normal:median=1:kappa=1.01"}, expected=True)
+    assert result.expected[2] == pytest.approx(poisson_limit(3, 3), rel=0.01)
+
+
+@pytest.mark.parametrize("shape", [0.05, 0.3])
+def test_a_prior_that_is_nearly_all_at_its_bound(shape):
+    """The posterior is a mixture of gammas, one for each number of signal events."""
+    signals = np.arange(6)
+    weights = stats.poisson.pmf(5 - signals, 3) * stats.nbinom.pmf(signals, shape, 0.1 / 1.1)
+    true = optimize.brentq(
+        lambda x: weights @ stats.gamma.cdf(1.1 * x, shape + signals) - 0.95 * weights.sum(), 0.1, 20
+    )
+    assert_ends(bayes(counting(5, 3), "quadrature", prior={"mu": f"gamma:shape={shape}:rate=0.1"}), 0, true)
+
+
+def test_a_marginal_beside_an_empty_control_region():
+    model = scaled(2, e={"constraint": {"type": "log_normal", "kappa": 1.3}}, b=NON_NEGATIVE)
+    model["channels"].append(channel("cr", 0, sample("background", 6, scale("b"))))
+    # A flat prior on mu weighs the efficiency by its inverse, which shifts the logarithm by its variance.
+    assert bayes(model, marginals=["e"]).marginals["e"].median == pytest.approx(
+        np.exp(-(np.log(1.3) ** 2)), rel=2e-3
+    )

@@ -1,6 +1,7 @@
 """Lowers the built-in priors to densities. Each also gets the likelihood and the parameter's position."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -16,13 +17,11 @@ _SIGMAS = np.array([-6.0, -3.0, -1.0, 0.0, 1.0, 3.0, 6.0])
 
 def _uniform(prior: priors.UniformPrior, *_: object) -> Density:
     low, high = -math.inf if prior.low is None else prior.low, math.inf if prior.high is None else prior.high
-    return Density(np.zeros_like, low, high, proper=False)
+    return Density(np.zeros_like, low, high)
 
 
 def _gaussian(mean: float, sigma: float, low: float = -math.inf) -> Density:
-    return Density(
-        lambda x: -0.5 * ((x - mean) / sigma) ** 2, low, landmarks=(mean + sigma * _SIGMAS).tolist()
-    )
+    return _around(lambda x: -0.5 * ((x - mean) / sigma) ** 2, low, math.inf, mean, sigma)
 
 
 def _log_normal(prior: priors.LogNormalPrior, *_: object) -> Density:
@@ -30,18 +29,30 @@ def _log_normal(prior: priors.LogNormalPrior, *_: object) -> Density:
         result: Array = -0.5 * (np.log(x / prior.median) / math.log(prior.kappa)) ** 2 - np.log(x)
         return result
 
-    return Density(log, 0.0, landmarks=(prior.median * prior.kappa**_SIGMAS).tolist(), logarithmic=True)
+    landmarks, bulk = (prior.median * prior.kappa**_SIGMAS).tolist(), (prior.median, math.log(prior.kappa))
+    return Density(log, 0.0, math.inf, landmarks, bulk, logarithmic=True)
 
 
 def _log_uniform(prior: priors.LogUniformPrior, *_: object) -> Density:
     landmarks = np.geomspace(prior.low, prior.high, 9).tolist()
-    return Density(lambda x: -np.log(x), prior.low, prior.high, landmarks, logarithmic=True)
+    return Density(
+        lambda x: -np.log(x),
+        prior.low,
+        prior.high,
+        landmarks,
+        (landmarks[4], math.log(prior.high / prior.low) / 2),
+        logarithmic=True,
+    )
+
+
+def _around(log: Callable[[Array], Array], low: float, high: float, mean: float, sigma: float) -> Density:
+    return Density(log, low, high, (mean + sigma * _SIGMAS).tolist(), (mean, sigma))
 
 
 def _gamma(prior: priors.GammaPrior, *_: object) -> Density:
-    landmarks = (prior.shape + math.sqrt(prior.shape) * _SIGMAS) / prior.rate
-    return Density(
-        lambda x: (prior.shape - 1) * np.log(x) - prior.rate * x, 0.0, landmarks=landmarks.tolist()
+    shape, rate = prior.shape, prior.rate
+    return _around(
+        lambda x: (shape - 1) * np.log(x) - rate * x, 0.0, math.inf, shape / rate, math.sqrt(shape + 1) / rate
     )
 
 
@@ -49,14 +60,18 @@ def _beta(prior: priors.BetaPrior, *_: object) -> Density:
     def log(x: Array) -> Array:
         return (prior.alpha - 1) * np.log(x - prior.low) + (prior.beta - 1) * np.log(prior.high - x)
 
-    total = prior.alpha + prior.beta
-    fractions = (prior.alpha + math.sqrt(prior.alpha * prior.beta / (total + 1)) * _SIGMAS) / total
-    return Density(log, prior.low, prior.high, (prior.low + (prior.high - prior.low) * fractions).tolist())
+    total, span = prior.alpha + prior.beta, prior.high - prior.low
+    sigma = span * math.sqrt((prior.alpha + 1) * (prior.beta + 1) / (total + 1)) / (total + 2)
+    return _around(log, prior.low, prior.high, prior.low + span * prior.alpha / total, sigma)
 
 
 def _lines(values: list[float], densities: list[float]) -> Density:
     table = np.array([values, densities])
-    return Density(lambda x: np.log(np.interp(x, *table)), values[0], values[-1], values)
+    x = np.interp(np.linspace(0, len(values) - 1, 16 * len(values)), np.arange(len(values)), values)
+    weights = np.interp(x, *table) * np.gradient(x)
+    mean = float(np.average(x, weights=weights))
+    bulk = mean, math.sqrt(np.average((x - mean) ** 2, weights=weights))
+    return Density(lambda x: np.log(np.interp(x, *table)), values[0], values[-1], values, bulk)
 
 
 def _triangular(prior: priors.TriangularPrior, *_: object) -> Density:
@@ -65,7 +80,7 @@ def _triangular(prior: priors.TriangularPrior, *_: object) -> Density:
 
 
 def _jeffreys(prior: priors.JeffreysPrior, likelihood: Likelihood, position: int) -> Density:
-    return Density(partial(log_root_information, likelihood, position), proper=False)
+    return Density(partial(log_root_information, likelihood, position))
 
 
 PRIORS = [

@@ -18,9 +18,13 @@ class Density:
     log: Callable[[Array], Array]
     low: float = -math.inf
     high: float = math.inf
-    landmarks: Sequence[float] = ()  # where its bulk and its corners lie
-    proper: bool = True  # if not, it needs finite bounds to have a finite integral
-    logarithmic: bool = False  # it is simplest in the logarithm of the parameter
+    landmarks: Sequence[float] = ()  # such as corners
+    bulk: tuple[float, float] | None = None  # its centre and width; without, it is taken as improper
+    logarithmic: bool = False  # it is simplest in the logarithm of the parameter, and its width is of that
+
+    @property
+    def proper(self) -> bool:
+        return self.bulk is not None
 
     def slope(self, x: Array, scale: Array | float) -> Array:
         """By a difference far smaller than `scale`. It only steers a sampler, which stays exact."""

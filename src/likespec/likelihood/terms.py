@@ -75,8 +75,9 @@ class Expansion:
         for term in terms:
             distribution, rows = term.distribution, term.mean_rows
             mean, observed = means[rows], data[term.data_rows]
-            deviance, slopes[rows], second = distribution.expand(mean, observed)
-            weights[rows] = distribution.guide(mean, observed, second) if guided else second
+            deviance, first, second = distribution.expand(mean, observed)
+            slopes[rows] += first
+            weights[rows] += distribution.guide(mean, observed, second) if guided else second
             self.deviance += deviance
             if distribution.precision is not None:
                 self._correlated.append((term.means, distribution.precision))

@@ -63,7 +63,7 @@ def bayes(options: BayesOptions, context: Context) -> BayesResult:
     with context.campaign(options) as campaign:
         solution = _solve(options, poi, campaign.seed, campaign.status, (0, posterior))
         interval = _interval(solution.marginal, options.kind, options.cl)
-        expected = _without_signal(solution, context, campaign) if options.expected else []
+        expected = _without_signal(posterior, solution, campaign) if options.expected else []
         numbered = list(
             enumerate(
                 [
@@ -82,7 +82,7 @@ def bayes(options: BayesOptions, context: Context) -> BayesResult:
         priors=priors,
         kind=options.kind,
         interval=interval,
-        range=(solution.posterior.lower[poi], solution.posterior.upper[poi]),
+        range=(finite(solution.posterior.lower[poi]), finite(solution.posterior.upper[poi])),
         posterior=_summary(solution.marginal, interval),
         marginals={
             model.parameters.names[i]: _summary(
@@ -182,13 +182,14 @@ def _sampling(solution: "Solution", context: Context) -> dict[str, Any]:
     }
 
 
-def _without_signal(solution: "Solution", context: Context, campaign: Campaign) -> list[Array]:
+def _without_signal(posterior: Posterior, solution: "Solution", campaign: Campaign) -> list[Array]:
     from likespec.inference.bayes.typical import typical_data
 
-    hypotheses = Hypotheses(context.fitter(), context.poi, strength=False)
+    hypotheses = Hypotheses(posterior.fitter, solution.poi, strength=False)
     background = min(max(0.0, hypotheses.lowest), hypotheses.highest)
     limit = min(background + 2 * solution.marginal.moments()[1], hypotheses.highest)
-    return typical_data(hypotheses, background, limit, np.random.default_rng([campaign.seed, 2**32]))
+    found = typical_data(hypotheses, background, limit, np.random.default_rng([campaign.seed, 2**32]))
+    return [data[: len(posterior.data)] for data in found]
 
 
 @np.errstate(all="ignore")
@@ -209,6 +210,7 @@ def _predictive(solution: "Solution") -> dict[str, Predicted]:
             predictive_std=np.sqrt(variance + noise)[bins].tolist(),
         )
         for name, bins in likelihood.channels.items()
+        if likelihood.used_bins[bins].all()
     }
 
 

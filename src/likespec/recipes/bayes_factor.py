@@ -116,16 +116,25 @@ def _refuse_improper_priors(first: Posterior, second: Posterior) -> None:
     """An improper prior has no normalisation, which only cancels if both hypotheses have it."""
     from likespec.inference.bayes.evidence import improper_parameters
 
-    ours, theirs = ({each.names[i] for i in improper_parameters(each)} for each in (first, second))
-    if unshared := sorted(ours ^ theirs):
+    ours, theirs = (
+        {(each.names[i], _kind(each, i)) for i in improper_parameters(each)} for each in (first, second)
+    )
+    if unshared := sorted({name for name, _ in ours ^ theirs}):
         raise InputError(
             *(
-                f"parameter {name}: only one hypothesis has it with an improper prior, which makes the "
+                f"parameter {name}: only one hypothesis has its improper prior, which makes the "
                 "Bayes factor "
                 f"arbitrary; give it a proper one, such as --prior {name}=uniform:low=0:high=10"
                 for name in unshared
             )
         )
+
+
+def _kind(posterior: Posterior, position: int) -> tuple[float, ...]:
+    """Tells improper priors apart, by their values at a few points."""
+    prior = posterior.priors.get(position)
+    with np.errstate(all="ignore"):
+        return tuple(prior.log(np.array([1.0, 2.0, 5.0])).round(9).tolist()) if prior else (0.0, 0.0, 0.0)
 
 
 def _evidence(options: BayesFactorOptions, seed: int, numbered: tuple[int, Posterior]) -> "Evidence":

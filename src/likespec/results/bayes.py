@@ -56,8 +56,8 @@ class BayesResult(WithPriors):
     end_errors: tuple[float, float] | None = Field(
         None, description="The Monte Carlo errors of its two ends."
     )
-    range: tuple[float, float] = Field(
-        description="The POI's range. A hundredfold of an open side changes too little to matter."
+    range: tuple[float | None, float | None] = Field(
+        description="The POI's range. Without a proper prior an open side is cut where it no longer matters."
     )
     posterior: PosteriorSummary = Field(description="The POI's posterior.")
     marginals: dict[str, PosteriorSummary] = Field(

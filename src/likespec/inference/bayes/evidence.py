@@ -11,10 +11,12 @@ from likespec.inference.bayes.hmc import Chains, State
 from likespec.inference.bayes.posterior import Posterior
 from likespec.inference.bayes.quadrature import integrate_boxes, log_sum
 from likespec.inference.bayes.solution import Method, by_quadrature, refuse_flat_directions
+from likespec.inference.calculators.generators import conditioned
 from likespec.likelihood.arrays import Array
 from likespec.likelihood.terms import Term
 
 _ISLANDS, _PARTICLES = 16, 16
+_SHARE_DRAWS = 1_000_000
 _MOST_STAGES = 2048
 
 
@@ -47,7 +49,8 @@ def evidence(posterior: Posterior, precision: float, rng: np.random.Generator, m
     likelihood = posterior.likelihood
     own = (term for term in likelihood.terms if term not in likelihood.constraints)
     constant = sum(float(term.distribution.constant(posterior.data[term.data_rows]).sum()) for term in own)
-    offset = constant + _log_prior_mass(posterior)
+    mass, doubt = _log_prior_mass(posterior)
+    offset = constant + mass
     if not posterior.floating.size:
         return Evidence(
             float(posterior.log_density(likelihood.parameters.initial[:, None])[0]) - offset, 0.0, False
@@ -59,13 +62,14 @@ def evidence(posterior: Posterior, precision: float, rng: np.random.Generator, m
     kinds = likelihood.parameters.constraints
     outer = max(posterior.floating.tolist(), key=lambda i: (i in posterior.priors, kinds[i] is None))
     if integral := by_quadrature(posterior, outer, method):
-        return Evidence(integral.log_total - offset, integral.error, False)
+        return Evidence(integral.log_total - offset, math.hypot(integral.error, doubt), False)
     log, error = _annealed(posterior, precision, rng)
-    return Evidence(log - offset, error, True)
+    return Evidence(log - offset, math.hypot(error, doubt), True)
 
 
-def _log_prior_mass(posterior: Posterior) -> float:
-    likelihood, total = posterior.likelihood, 0.0
+def _log_prior_mass(posterior: Posterior) -> tuple[float, float]:
+    """The integral of all priors times the constraints, and its error."""
+    likelihood, total, doubt = posterior.likelihood, 0.0, 0.0
     parameters, alone = likelihood.parameters, dict[int, Term]()
     counted = set(improper_parameters(posterior))
     for term in likelihood.constraints:
@@ -81,9 +85,33 @@ def _log_prior_mass(posterior: Posterior) -> float:
         else:
             counted |= set(members.tolist())
             total -= 0.5 * float(np.linalg.slogdet(precision[~held][:, ~held] / (2 * math.pi))[1])
+            share, error = _log_share(posterior, term, precision)
+            total, doubt = total + share, math.hypot(doubt, error)
     return total + sum(
         _log_mass(posterior, i, alone.get(i)) for i in posterior.floating.tolist() if i not in counted
+    ), doubt
+
+
+def _log_share(posterior: Posterior, term: Term, precision: Array) -> tuple[float, float]:
+    """What the bounds and priors of its members leave of a multivariate constraint, and the error of that."""
+    parameters, members = posterior.likelihood.parameters, term.means - posterior.likelihood.bins
+    held, size = parameters.fixed[members], min(_SHARE_DRAWS, 20 * _SHARE_DRAWS // len(members))
+    draws = term.distribution.posterior(
+        np.repeat(posterior.data[term.data_rows], size, axis=1), np.random.default_rng(0)
     )
+    draws = conditioned(precision, draws, held, parameters.initial[members])[~held]
+    logs = np.zeros(size)
+    for position, x in zip(members[~held].tolist(), draws, strict=True):
+        inside = (x > posterior.lower[position]) & (x < posterior.upper[position])
+        logs += np.where(
+            inside, posterior.priors[position].log(x) if position in posterior.priors else 0.0, -np.inf
+        )
+    log = float(log_sum(logs)) - math.log(size)
+    if not (error := float(np.exp(logs - log).std()) / math.sqrt(size)) < 0.1:
+        raise ComputationError(
+            "the priors or bounds of a multivariate constraint leave too little of it to normalise"
+        )
+    return log, error
 
 
 def _log_mass(posterior: Posterior, position: int, term: Term | None) -> float:

@@ -51,6 +51,8 @@ class Chains:
         self.space = Space(posterior, best, posterior.widths(best))
         self.count = 64 if posterior.likelihood.predictor.work_per_row > 2000 else 128
         self._step, self.length = 0.5 * size**-0.25, 1.7
+        # Cliffs reject a trajectory whatever its step size is, and must not drive that to 0.
+        self._smallest_step = self._step / 6
         modes = self.space.coordinates(
             minima.values[:, minima.converged & (minima.deviance < minima.deviance[0] + 8)]
         )
@@ -64,12 +66,15 @@ class Chains:
     def warm_up(self, watched: int | None) -> None:
         """Tunes the metric, the step size, and the length that moves the `watched` coordinate best."""
         for iterations in (12, 16, 24):
-            self.space.fit_walls(self.state.u)
+            self.space.fit_walls(
+                self.state.u + 0.7 * self.root @ self.rng.standard_normal(self.state.u.shape)
+            )
             seen = np.hstack([self._adapting() for _ in range(iterations)][iterations // 3 :])
-            self._revive()
+            self._revive(seen[:, -6 * self.count :][:, : self.count])
             self._fit_metric(seen)
         gains = {}
-        for self.length in (1.7, 3.0, 5.0):
+        for length in (0.8, 1.7) if self._step < 1.3 * self._smallest_step else (1.7, 3.0, 5.0):
+            self.length = length
             path = np.array([self.state.u, *(self._adapting() for _ in range(5))])
             moved = (np.diff(path, axis=0) ** 2).mean(axis=(0, 2)) / (2 * path.var(axis=(0, 2)))
             # A move by 1 forgets the past; one by more helps means, but not quantiles.
@@ -121,9 +126,8 @@ class Chains:
     def _adapting(self) -> Array:
         self.state, chances, _ = self.trajectory(self.state, self.space.evaluate)
         known = chances[~np.isnan(chances)]
-        self._step = min(
-            self._step * math.exp(0.9 * ((known.mean() if known.size else 0.0) - _ACCEPTANCE)), 1.2
-        )
+        change = math.exp(0.9 * ((known.mean() if known.size else 0.0) - _ACCEPTANCE))
+        self._step = min(max(self._step * change, self._smallest_step), 1.2)
         return self.state.u
 
     def _scattered(self, modes: Array) -> State:
@@ -131,7 +135,7 @@ class Chains:
         centres = modes[:, np.arange(self.count) % modes.shape[1] * (np.arange(self.count) % 2)]
         state = State(centres, *self.space.evaluate(centres))
         top, waiting = state.log.max(), np.ones(self.count, bool)
-        for spread in np.repeat([1.0, 0.7, 0.4, 0.1, 0.01], 3):
+        for spread in np.repeat([1.0, 0.7, 0.4, 0.1, 0.01], 6):
             u = centres + spread * self.root @ self.rng.standard_normal(centres.shape)
             there = State(u, *self.space.evaluate(u))
             plausible = waiting & np.isfinite(there.log) & (there.log > top - 15 - 1.5 * len(u))
@@ -142,10 +146,12 @@ class Chains:
             raise ComputationError("the sampler found no starting point with a density above 0")
         return state.take(np.resize(np.flatnonzero(np.isfinite(state.log)), self.count))
 
-    def _revive(self) -> None:
-        """Chains that are stuck far below the others start again from one of those."""
+    def _revive(self, earlier: Array) -> None:
+        """Chains that are far below the others, or have not moved, start again from one of those."""
         log = self.state.log
         lost = log < np.median(log) - 10 - 5 * math.sqrt(len(self.state.u))
+        stuck = lost | (self.state.u == earlier).all(axis=0)
+        lost = lost if stuck.all() else stuck
         self.state = self.state.take(
             np.where(lost, self.rng.choice(np.flatnonzero(~lost), self.count), np.arange(self.count))
         )
@@ -178,9 +184,11 @@ class Chains:
         """The mean Hessian, which needs few draws, corrected where the draws' spread differs beyond noise."""
         self._set_metric(self._information(self.state.u[:, :: self.count // 16]))
         white = self._momentum_root.T @ (seen - seen.mean(axis=1, keepdims=True))
-        spreads = white.std(axis=1)
+        spreads = np.maximum(white.std(axis=1), 0.1)
         white /= spreads[:, None]
         variances, directions = np.linalg.eigh(white @ white.T / white.shape[1])
         noise = math.sqrt(2 * len(white) / white.shape[1])
         clear = (variances > 1.2 * (1 + noise) ** 2) | (variances < 0.7 * max(1 - noise, 0.0) ** 2)
-        self._set_root(self.root * spreads @ directions * np.sqrt(np.where(clear, variances, 1.0)))
+        self._set_root(
+            self.root * spreads @ directions * np.sqrt(np.where(clear, np.maximum(variances, 0.01), 1.0))
+        )

@@ -135,7 +135,7 @@ class SampledMarginal(Marginal):
             return float(self.values[peak])
         counts = self._counts[first - 1 : last - 1] + 0.5
         curve = np.polynomial.Polynomial.fit(
-            self.values[first:last], np.log(counts), 4, w=np.sqrt(self.densities[first:last])
+            self.values[first:last], np.log(counts), 5, w=np.sqrt(self.densities[first:last])
         )
         values, heights = curve.linspace(2001)
         return float(values[heights.argmax()])

@@ -11,13 +11,42 @@ from likespec.inference.fitting.fitter import IMPOSSIBLE, Fitter
 from likespec.inference.fitting.landscape import STIFFNESS, Landscape, first_duals
 from likespec.inference.fitting.minimum import ROUGH, Minimum, Problem
 from likespec.inference.fitting.newton import NewtonMinimizer
-from likespec.likelihood.arrays import Array, Mask
+from likespec.likelihood.arrays import Array, Indices, Mask, indices
 from likespec.likelihood.densities import Density
+from likespec.likelihood.distributions import LogNormal, Normal
 from likespec.likelihood.likelihood import Likelihood
-from likespec.likelihood.terms import deviance_of, means_at
+from likespec.likelihood.terms import Term, deviance_of, means_at
 
-FLAT_IN_LOGARITHM = Density(lambda x: -np.log(x), 0.0, proper=False, logarithmic=True)
+FLAT_IN_LOGARITHM = Density(lambda x: -np.log(x), 0.0, logarithmic=True)
 _GUIDING = replace(ROUGH, relative=np.inf, passes=40)
+
+
+def _with_stand_ins(likelihood: Likelihood, priors: Mapping[int, Density]) -> Likelihood:
+    """Each proper prior as a constraint of its width, so that fits lead to where the posterior lies."""
+    terms, data, lowest = (
+        list(likelihood.terms),
+        likelihood.data.tolist(),
+        likelihood.parameters.lowest.copy(),
+    )
+    initial = likelihood.parameters.initial.copy()
+    for position, prior in priors.items():
+        if prior.bulk:
+            distribution = (LogNormal if prior.logarithmic else Normal)(np.array([[prior.bulk[1]]]))
+            terms.append(Term(distribution, indices([likelihood.bins + position]), indices([len(data)])))
+            data.append(prior.bulk[0])
+            lowest[position], initial[position] = (
+                max(lowest[position], distribution.lowest_mean),
+                prior.bulk[0],
+            )
+    parameters = likelihood.parameters
+    guided = replace(parameters, lowest=lowest, initial=np.clip(initial, parameters.lower, parameters.upper))
+    return replace(likelihood, terms=tuple(terms), data=np.array(data), parameters=guided)
+
+
+def _nearest(known: Array, values: Array) -> Indices:
+    order = np.argsort(known)
+    nearest: Indices = order[np.searchsorted((known[order][1:] + known[order][:-1]) / 2, values)]
+    return nearest
 
 
 class Posterior:
@@ -53,7 +82,7 @@ class Posterior:
         self.floating = np.flatnonzero(~parameters.fixed)
         self.data = likelihood.complete_data()[:, None]
         self._conditionals: dict[int, Minimum] = {}
-        self.fitter = Fitter(self.likelihood, NewtonMinimizer())
+        self.fitter = Fitter(_with_stand_ins(self.likelihood, self.priors), NewtonMinimizer())
 
     def within(self, position: int, low: float, high: float) -> "Posterior":
         """The same with another range for one parameter; with equal ends it is fixed."""
@@ -82,11 +111,11 @@ class Posterior:
 
     @cached_property
     def problem(self) -> Problem:
-        return self.fitter.problem(self.data)
+        return self.fitter.problem(self.fitter.likelihood.data[:, None])
 
     @cached_property
     def minima(self) -> Minimum:
-        """Of the likelihood, the best first."""
+        """Of the likelihood with Gaussian stand-ins for the priors, the best first."""
         met: list[Minimum] = []
         best = self.fitter.best(self.problem, met)
         if np.isinf(best.deviance[0]):
@@ -96,23 +125,24 @@ class Posterior:
     def conditional(self, position: int, values: Array) -> Minimum:
         """Rough best fits with one parameter held at each value, each started from the nearest known."""
         known = self._conditionals.setdefault(position, self.minima.take(np.array([0])))
-        start = known.take(np.abs(known.values[position] - values[:, None]).argmin(axis=1))
+        start = known.take(_nearest(known.values[position], values))
         problem = replace(self.problem.take(np.zeros(len(values), np.intp)), precision=_GUIDING)
         found = self.fitter.minimizer.minimize(
-            self.likelihood, problem.holding(position, values).starting_from(start)
+            self.fitter.likelihood, problem.holding(position, values).starting_from(start)
         )
         self._conditionals[position] = Minimum.join(
             [known, found.take(found.converged & np.isfinite(found.deviance))]
         )
         return found
 
+    @np.errstate(all="ignore")
     def information(self, x: Array) -> Array:
         """A positive stand-in for the Hessian of the floating parameters at each point, (points, n, n).
 
         It also holds what bounds and priors say, so that it has an inverse wherever the posterior is proper.
         """
-        likelihood, count = self.likelihood, x.shape[1]
-        data = np.repeat(self.data, count, axis=1)
+        likelihood, count = self.fitter.likelihood, x.shape[1]
+        data = np.repeat(self.problem.data, count, axis=1)
         landscape = Landscape(likelihood, x, data, np.full(count, STIFFNESS))
         landscape.adopt(np.ones((likelihood.bins, count)))
         empty = first_duals(likelihood, data) == 0
@@ -121,9 +151,6 @@ class Posterior:
         )
         matrices = landscape.curvature(None, 0.0, exact=False)[0].dense().transpose(2, 0, 1)
         widths = self.upper - self.lower
-        for position, prior in self.priors.items():
-            if len(prior.landmarks) and not prior.logarithmic:
-                widths[position] = min(widths[position], np.ptp(prior.landmarks) / 3)
         return (matrices + np.diag(12 / widths**2))[:, self.floating][:, :, self.floating]
 
     def widths(self, x: Array) -> Array:

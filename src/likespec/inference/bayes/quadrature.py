@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
-from likespec.errors import InputError
 from likespec.inference.bayes.marginal import Marginal
 from likespec.inference.bayes.posterior import Posterior
 from likespec.inference.fitting.minima import is_gentle
@@ -19,7 +18,7 @@ _ZOOMS = 40
 FURTHEST = 1e6  # in rough standard deviations
 _GONE = 40.0  # below the peak, in the logarithm of the density times the distance
 _CELL_ERROR = 1e-7
-_MOST_NODES = 3000
+_MOST_NODES = 12_000
 _POINTS_AT_ONCE = 40_000
 
 
@@ -61,8 +60,8 @@ def integrate_boxes(
         last = np.where(matters, grid[:, None], -1).max(axis=-1)
         down, up = (first == 0) & (start > floor), (last == order - 1) & (high[:, rows] < ceiling)
         inner, outer = padded[np.minimum(first, order)], padded[np.minimum(last + 2, order + 1)]
-        low[:, rows] = np.maximum(start + span * np.where(down, -1.0, inner), floor)
-        high[:, rows] = np.minimum(start + span * np.where(up, 2.0, outer), ceiling)
+        low[:, rows] = np.maximum(start + span * np.where(down, -2.0, inner), floor)
+        high[:, rows] = np.minimum(start + span * np.where(up, 3.0, outer), ceiling)
         unsettled = (down | up | (outer - inner < 0.7)).any(axis=0) & matters.any(axis=1)
         rows, growing = rows[unsettled], (down | up)[:, unsettled]
         if not rows.size:
@@ -77,19 +76,13 @@ def log_sum(logs: Array) -> Array:
     return result
 
 
-def improper(name: str) -> InputError:
-    return InputError(
-        f"parameter {name}: the posterior is improper, as the data do not confine it; give it a --range or "
-        "a --prior"
-    )
-
-
 class Quadrature:
     """The posterior of one parameter, the `outer` one."""
 
     def __init__(self, posterior: Posterior, outer: int) -> None:
         self._posterior, self._outer = posterior, outer
         self._inner = posterior.floating[posterior.floating != outer]
+        self._widths = posterior.widths(posterior.minima.values[:, 0])
         self._order = 96 if len(self._inner) < 2 else 32
 
     @np.errstate(all="ignore")
@@ -102,7 +95,9 @@ class Quadrature:
             raise UnresolvedError
         # Errors are judged against the mass nearby, as a far tail may turn out to be cut off.
         centre, reach = surroundings(self._posterior, self._outer)
-        while open_cells.any() and len(values) < _MOST_NODES:
+        while open_cells.any():
+            if len(values) > _MOST_NODES:
+                raise UnresolvedError
             cells = np.flatnonzero(open_cells)
             middles = (values[cells] + values[cells + 1]) / 2
             found = self._log_marginal(middles)
@@ -155,7 +150,10 @@ class Quadrature:
         centres = posterior.conditional(self._outer, values).values
         own = np.searchsorted(posterior.floating, inner)
         information = np.nan_to_num(posterior.information(centres)[:, own][:, :, own], posinf=1e300)
-        widths = np.sqrt(np.abs(np.einsum("zii->iz", np.linalg.pinv(information, rcond=1e-300)))) + 1e-300
+        widths = (
+            np.sqrt(np.abs(np.einsum("zii->iz", np.linalg.pinv(information, rcond=1e-300))))
+            + 1e-9 * self._widths[inner, None]
+        )
         logarithmic = posterior.logarithmic[inner]
         middles, bounds = centres[inner], np.array([posterior.lower[inner], posterior.upper[inner]])
         # The boxes start out wide enough for every minimum, and for the mirror image of a variation.
@@ -186,7 +184,7 @@ class Quadrature:
 
         points, logs, endless = integrate_boxes(log_density, middles, widths, bounds, order)
         if endless.any():
-            raise improper(posterior.names[inner[endless.argmax()]])
+            raise UnresolvedError
         return full(np.arange(len(values)), points), logs
 
 
@@ -200,7 +198,7 @@ def surroundings(posterior: Posterior, position: int) -> tuple[float, float]:
 def outwards(
     posterior: Posterior, position: int, values: Array, log_density: Callable[[Array], Array]
 ) -> tuple[Array, Array]:
-    """The density at rising `values`, which go on towards an open side until nothing is left of it."""
+    """The density at rising `values`, which go on towards each side until nothing is left of it."""
     (centre, width), logs = surroundings(posterior, position), log_density(values)
     for end, side, bound in ((0, -1, posterior.lower[position]), (-1, 1, posterior.upper[position])):
         while math.isinf(bound) and (reach := abs(values[end] - centre) / width) < FURTHEST:
@@ -210,7 +208,24 @@ def outwards(
             values, logs = (
                 np.concatenate(pair[::side]) for pair in ([values, more], [logs, log_density(more)])
             )
+        # A prior can rise so steeply towards a bound that the last sliver holds much of the mass.
+        while (
+            math.isfinite(bound)
+            and (gap := abs(values[end] - bound)) < 1e-9 * width
+            and _share(values, logs, end, gap) > 1e-6
+        ):
+            more = (bound - side * gap * 4.0 ** -np.arange(1, 17))[::side]
+            if (more == bound).any() or gap < 1e-280:
+                raise UnresolvedError
+            values, logs = (
+                np.concatenate(pair[::side]) for pair in ([values, more], [logs, log_density(more)])
+            )
     return values, logs
+
+
+def _share(values: Array, logs: Array, end: int, gap: float) -> float:
+    heights = np.exp(logs - logs.max())
+    return float(heights[end] * gap / np.trapezoid(heights, values))
 
 
 def first_nodes(posterior: Posterior, position: int) -> Array:

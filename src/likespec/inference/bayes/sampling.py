@@ -64,13 +64,14 @@ def sample(
             if len(kept) > _KEPT:
                 kept, thinning = kept[::2], 2 * thinning
         own, thinned = np.array(values).T, np.stack(kept, axis=-1)
-        errors, scale = _jackknife(own, bounds, goal)
+        errors, scale = _end_errors(own, bounds, goal)
         shortfall = (max(errors) / (goal.precision * scale)) ** 2
         rhats = np.nan_to_num(array_stats.rhat(thinned[posterior.floating], method="split"), nan=np.inf)
         rhat = float(np.nan_to_num(array_stats.rhat(own), nan=np.inf))
         # R̂ - 1 falls as one over the number of draws.
         disagreement = max((rhat - 1) / (_POI_RHAT - 1), (rhats.max() - 1) / (_OTHER_RHAT - 1))
-        if max(shortfall, disagreement) <= 1 or len(values) >= most:
+        hopeless = len(values) >= 4 * _FIRST_DRAWS and disagreement * len(values) > most
+        if max(shortfall, disagreement) <= 1 or len(values) >= most or hopeless:
             break
         report(
             f"{own.size} draws: the interval is known to {max(errors) / scale:.1%}, and R̂ is "
@@ -97,17 +98,24 @@ def sample(
     )
 
 
-def _jackknife(draws: Array, bounds: tuple[float, float], goal: Goal) -> tuple[tuple[float, float], float]:
+def _end_errors(draws: Array, bounds: tuple[float, float], goal: Goal) -> tuple[tuple[float, float], float]:
     """The errors of the interval's ends, and its scale. Chains are independent, whatever their draws are."""
     whole = SampledMarginal(draws, bounds)
-    scale = length_scale(whole.interval(goal.kind, goal.cl), whole)
+    ends = whole.interval(goal.kind, goal.cl)
+    shares = (draws[:, :, None] < np.array(ends)).mean(axis=1)
+    share, spread = shares.mean(axis=0), shares.std(axis=0, ddof=1) / math.sqrt(len(draws))
+    errors = np.ptp(whole.quantile(np.clip([share - 2 * spread, share + 2 * spread], 0.0, 1.0)), axis=0) / 4
+    if goal.kind in ("shortest", "symmetric"):
+        errors = np.maximum(errors, _jackknife(draws, bounds, goal))  # Their probabilities vary too.
+    return (float(errors[0]), float(errors[1])), length_scale(ends, whole)
+
+
+def _jackknife(draws: Array, bounds: tuple[float, float], goal: Goal) -> Array:
     order = np.argsort(draws, axis=None)
     ranked, groups = draws.ravel()[order], order // draws.shape[1] % _GROUPS
-    ends = np.array(
-        [
-            SampledMarginal(ranked[groups != group], bounds).interval(goal.kind, goal.cl)
-            for group in range(_GROUPS)
-        ]
-    )
-    lower, upper = np.sqrt((_GROUPS - 1) * np.nan_to_num(ends, posinf=0.0, neginf=0.0).var(axis=0)).tolist()
-    return (lower, upper), scale
+    ends = [
+        SampledMarginal(ranked[groups != group], bounds).interval(goal.kind, goal.cl)
+        for group in range(_GROUPS)
+    ]
+    errors: Array = np.sqrt((_GROUPS - 1) * np.nan_to_num(ends, posinf=0.0, neginf=0.0).var(axis=0))
+    return errors

@@ -14,7 +14,6 @@ from likespec.inference.bayes.quadrature import (
     Integral,
     Quadrature,
     UnresolvedError,
-    improper,
 )
 from likespec.inference.bayes.sampling import Draws, Goal, sample
 from likespec.inference.bayes.tails import laplace_marginal, settled_range
@@ -65,17 +64,32 @@ def solve(
     refuse_flat_directions(posterior)
     bounds = float(posterior.lower[poi]), float(posterior.upper[poi])
 
+    open_ended = not np.isfinite(bounds).all() and not (
+        poi in posterior.priors and posterior.priors[poi].proper
+    )
+
     def settled(marginal: Marginal) -> tuple[float, float]:
-        return settled_range(posterior, poi, marginal, goal.kind, goal.cl, goal.precision)
+        return (
+            settled_range(posterior, poi, marginal, goal.kind, goal.cl, goal.precision)
+            if open_ended
+            else bounds
+        )
 
     if integral := by_quadrature(posterior, poi, method):
         ends = settled(integral.marginal)
         return Solution(posterior.within(poi, *ends), poi, integral.marginal.between(*ends), None)
-    if not np.isfinite(bounds).all():
+    if open_ended:
         minima = posterior.minima
         posterior = posterior.within(poi, *settled(laplace_marginal(posterior, poi)))
         posterior.minima = minima
     draws = sample(posterior, poi, bounds, goal, rng, report)
+    middle, edges = np.median(draws.poi), np.array([posterior.lower[poi], posterior.upper[poi]])
+    for end in edges[np.isinf(bounds) & np.isfinite(edges)]:
+        if ((draws.poi - middle) / (end - middle) > 0.5).mean() > 0.1 * (1 - goal.cl):
+            name = posterior.names[poi]
+            raise ComputationError(
+                f"the posterior of {name} reaches further than its fits suggest; give it a --range"
+            )
     return Solution(posterior, poi, SampledMarginal(draws.poi, bounds), draws)
 
 
@@ -97,11 +111,14 @@ def by_quadrature(posterior: Posterior, outer: int, method: Method) -> Integral 
 
 
 def refuse_flat_directions(posterior: Posterior) -> None:
-    """The likelihood is constant along such a line, so a bound or a prior must end it on both sides."""
+    """The likelihood is constant along such a line, so a bound must end it on both sides."""
     best = posterior.minima.take(np.array([0]))
-    for moving, steps in covariance(posterior.likelihood, posterior.problem, best).flat:
-        confined = any(i in posterior.priors and posterior.priors[i].proper for i in moving.tolist())
+    for moving, steps in covariance(posterior.fitter.likelihood, posterior.problem, best).flat:
         ahead = np.where(steps > 0, posterior.upper[moving], posterior.lower[moving])
         behind = np.where(steps > 0, posterior.lower[moving], posterior.upper[moving])
-        if not confined and (np.isinf(ahead).all() or np.isinf(behind).all()):
-            raise improper(posterior.names[moving[0]])
+        if np.isinf(ahead).all() or np.isinf(behind).all():
+            raise InputError(
+                f"parameter {posterior.names[moving[0]]}: the posterior is improper, as the data do not "
+                "confine it; "
+                "give it a --range or a --prior"
+            )

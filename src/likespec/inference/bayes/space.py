@@ -67,7 +67,12 @@ class Space:
     def fit_walls(self, u: Array) -> None:
         """An empty bin's yield ends at 0. A spring beyond that turns trajectories back."""
         yields = self.posterior.likelihood.expected(self.points(u).T).T[self._empty]
-        self.wall_stiffness = 4 / (yields.var(axis=1, keepdims=True) + 1e-12)
+        spreads = (
+            np.diff(np.nanquantile(yields, [0.16, 0.84], axis=1), axis=0).T / 2
+            if yields.size
+            else yields[:, :1]
+        )
+        self.wall_stiffness = 40 / (spreads**2 + 1e-12)
 
     def evaluate(self, u: Array) -> tuple[Array, Array]:
         """The logarithm of the density, and the force: its gradient, wherever the density is not 0."""

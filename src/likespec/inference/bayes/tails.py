@@ -51,7 +51,7 @@ def settled_range(
 
 @np.errstate(all="ignore")
 def laplace_marginal(posterior: Posterior, poi: int) -> Marginal:
-    """A Gaussian approximation in the nuisances, followed outwards until nothing is left of it."""
+    """A Gaussian approximation in the nuisances, followed outwards. For a POI without a proper prior."""
     best = posterior.minima.values[:, 0]
     low, high, width = posterior.lower[poi], posterior.upper[poi], posterior.widths(best)[poi]
     others = np.flatnonzero(posterior.floating != poi)

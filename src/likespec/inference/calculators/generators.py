@@ -132,7 +132,7 @@ def _draw_nuisances(
                 break
             fresh = distribution.posterior(np.repeat(observed, len(columns), axis=1), rng)
             if distribution.precision is not None:
-                fresh = _given(distribution.precision, fresh, held, parameters.initial[members])
+                fresh = conditioned(distribution.precision, fresh, held, parameters.initial[members])
             values[:, columns] = np.where(outside[:, columns], fresh, values[:, columns])
             outside = ((values < lower[members]) | (values > upper[members])) & ~held[:, None]
             if distribution.precision is not None:
@@ -145,7 +145,7 @@ def _draw_nuisances(
     return x, fraction
 
 
-def _given(precision: Array, draws: Array, held: Mask, values: Array) -> Array:
+def conditioned(precision: Array, draws: Array, held: Mask, values: Array) -> Array:
     """Correlated normal draws, conditioned on the values of the held ones."""
     coupling = np.linalg.solve(precision[~held][:, ~held], precision[~held][:, held])
     draws[~held] -= coupling @ (values[held, None] - draws[held])
