@@ -22,7 +22,7 @@ def test_python_examples_run(page, monkeypatch, capsys):
     assert capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/methods.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/methods.md", "docs/bayes.md"])
 def test_commands_run(page, monkeypatch):
     monkeypatch.chdir(ROOT)
     commands = re.findall(r"^(?:\./dev )?likespec (.*)$", "\n".join(blocks(page, "sh")), re.MULTILINE)

@@ -1,5 +1,6 @@
 """The results of `bayes` and `bayes-factor`."""
 
+import warnings
 from typing import Any
 
 from pydantic import Field, PrivateAttr
@@ -93,7 +94,9 @@ class BayesResult(WithPriors):
             raise InputError(
                 'ArviZ data need an extra: pip install ".[arviz]" in a clone of likespec'
             ) from None
-        return from_dict(self._groups)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Found chain dimension")  # Many short chains are intended.
+            return from_dict(self._groups)
 
 
 class BayesFactorResult(WithPriors):
