@@ -1,6 +1,7 @@
 """Credible intervals against closed forms and SciPy, by quadrature and by sampling."""
 
 import json
+from typing import Literal
 
 import numpy as np
 import pytest
@@ -10,7 +11,10 @@ from small_models import NON_NEGATIVE, channel, document, sample, scale
 
 import likespec
 from likespec import InputError, counting
+from likespec.hooks import PriorKind
+from likespec.likelihood.densities import Density
 from likespec.results.bayes import BayesResult
+from likespec.spec.priors import Prior
 
 FIXED = {"fixed": True}
 METHODS = pytest.mark.parametrize("method", ["quadrature", "sampler"])
@@ -386,3 +390,22 @@ def test_a_marginal_beside_an_empty_control_region():
     assert bayes(model, marginals=["e"]).marginals["e"].median == pytest.approx(
         np.exp(-(np.log(1.3) ** 2)), rel=2e-3
     )
+
+
+@METHODS
+def test_a_plugin_adds_a_prior(method):
+    class Exponential(Prior):
+        type: Literal["exponential"] = "exponential"
+        mean: float
+
+    def lower(prior, likelihood, position):
+        return Density(lambda x: -x / prior.mean, low=0.0, bulk=(prior.mean, prior.mean))
+
+    class Plugin:
+        @likespec.hookimpl
+        def likespec_priors(self):
+            return [PriorKind("exponential", Exponential, lower)]
+
+    registry = likespec.Registry([Plugin()])
+    result = bayes(counting(4, 0), method, prior={"mu": "exponential:mean=2"}, registry=registry)
+    assert_ends(result, 0, stats.gamma(5, scale=1 / 1.5).ppf(0.95))
