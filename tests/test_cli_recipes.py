@@ -31,7 +31,8 @@ def test_the_reference_page_is_current(likespec):
 
 def test_the_reference_describes_a_shared_option_once(likespec):
     page = likespec("recipes --markdown")[1]
-    assert [page.count(f"| `{name}") for name in ("--seed ", "--calculator ", "mc_error`")] == [1, 1, 1]
+    names = ("--seed ", "--checkpoint ", "--calculator ", "--prior ", "why`", "priors`")
+    assert {page.count(f"| `{name}") for name in names} == {1}
     assert "--seed" in likespec("recipes fc")[1]
 
 

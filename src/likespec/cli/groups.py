@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel
 
-from likespec.options import RandomOptions
+from likespec.options import ParallelOptions, RandomOptions
 from likespec.results.base import Result
+from likespec.results.bayes import WithPriors
 from likespec.results.calculated import CalculatedResult, RandomResult
 
 Groups = dict[type[BaseModel], str]
@@ -15,6 +16,7 @@ Groups = dict[type[BaseModel], str]
 RESULT_GROUPS: Groups = {
     CalculatedResult: "Calculator fields",
     RandomResult: "Monte Carlo fields",
+    WithPriors: "Bayesian fields",
     Result: "Fields of every result",
 }
 
@@ -23,10 +25,13 @@ def option_groups() -> Groups:
     # Late, because they bring in NumPy.
     from likespec.recipes.calculation import CalculatorOptions
     from likespec.recipes.options import Options
+    from likespec.recipes.priors import PriorOptions
 
     return {
         CalculatorOptions: "Calculator options",
-        RandomOptions: "Seed and execution options",
+        PriorOptions: "Bayesian options",
+        ParallelOptions: "Seed and execution options",
+        RandomOptions: "Checkpoint options",
         Options: "Minimiser options",
     }
 
