@@ -57,7 +57,7 @@ def numpyro(path: Path, draws: int) -> dict:
     data, model = pyhf_limits.build(path)
     start, (low, high) = np.array(model.config.suggested_init()), np.array(model.config.suggested_bounds()).T
     poi, free = model.config.poi_index, np.flatnonzero(~np.array(model.config.suggested_fixed()))
-    high[poi] = 100.0
+    high[poi] = 2000.0  # Far beyond every limit.
 
     def values(u):
         return jnp.asarray(start).at[free].set(low[free] + (high - low)[free] * jax.nn.sigmoid(u))
@@ -112,7 +112,8 @@ def cell(found: dict | str) -> str:
 
 
 def compare(arguments: argparse.Namespace) -> None:
-    machine.use_one_core() if arguments.what == "peers" else None
+    machine.use_one_thread()
+    machine.use_one_core()
     peers = [numpyro, nextstat] if arguments.what == "peers" else []
     print("| workspace | likespec | R-hat | diverged | " + "".join(f"{peer.__name__} | " for peer in peers))
     print("|---" * (4 + len(peers)) + "|")
