@@ -37,9 +37,7 @@ def improper_parameters(posterior: Posterior) -> list[int]:
     return [
         position
         for position in posterior.floating.tolist()
-        if position not in measured
-        and math.isinf(posterior.upper[position] - posterior.lower[position])
-        and not (position in posterior.priors and posterior.priors[position].proper)
+        if position not in measured and posterior.is_open_ended(position)
     ]
 
 

@@ -84,13 +84,17 @@ class Posterior:
         self._conditionals: dict[int, Minimum] = {}
         self.fitter = Fitter(_with_stand_ins(self.likelihood, self.priors), NewtonMinimizer())
 
+    def bounds(self, position: int) -> tuple[float, float]:
+        return float(self.lower[position]), float(self.upper[position])
+
+    def is_open_ended(self, position: int) -> bool:
+        """Neither bounds nor a proper prior confine it."""
+        prior = self.priors.get(position)
+        return not np.isfinite(self.bounds(position)).all() and not (prior and prior.proper)
+
     def within(self, position: int, low: float, high: float) -> "Posterior":
-        """The same with another range for one parameter; with equal ends it is fixed."""
-        name, parameters = self.names[position], self.likelihood.parameters
-        if low == high:
-            changed = parameters.with_ranges({name: (None, None)}).with_fixed({name: low})
-        else:
-            changed = parameters.with_ranges({name: (low, high)})
+        """The same with another range for one parameter."""
+        changed = self.likelihood.parameters.with_ranges({self.names[position]: (low, high)})
         return Posterior(replace(self.likelihood, parameters=changed), self.priors)
 
     def log_prior(self, x: Array) -> Array:

@@ -114,8 +114,7 @@ class Quadrature:
             ) & (np.diff(values)[cells] > 1e-13 * np.abs(middles))
             values, logs = np.insert(values, cells + 1, middles), np.insert(logs, cells + 1, found)
             open_cells = np.insert(open_cells, cells + 1, open_cells[cells])
-        bounds = float(self._posterior.lower[self._outer]), float(self._posterior.upper[self._outer])
-        marginal = Marginal(values, np.exp(logs - logs.max()), bounds)
+        marginal = Marginal(values, np.exp(logs - logs.max()), self._posterior.bounds(self._outer))
         return Integral(marginal, float(logs.max() + math.log(marginal.integral)), self._error(marginal))
 
     @np.errstate(all="ignore")

@@ -31,11 +31,10 @@ class Solution:
     draws: Draws | None
 
     def marginal_of(self, position: int) -> Marginal:
-        bounds = float(self.posterior.lower[position]), float(self.posterior.upper[position])
         if position == self.poi:
             return self.marginal
         if self.draws:
-            return SampledMarginal(self.draws.thinned[position], bounds)
+            return SampledMarginal(self.draws.thinned[position], self.posterior.bounds(position))
         try:
             return Quadrature(self.posterior, position).integral().marginal
         except UnresolvedError:
@@ -62,11 +61,7 @@ def solve(
     report: Callable[[str], None],
 ) -> Solution:
     refuse_flat_directions(posterior)
-    bounds = float(posterior.lower[poi]), float(posterior.upper[poi])
-
-    open_ended = not np.isfinite(bounds).all() and not (
-        poi in posterior.priors and posterior.priors[poi].proper
-    )
+    bounds, open_ended = posterior.bounds(poi), posterior.is_open_ended(poi)
 
     def settled(marginal: Marginal) -> tuple[float, float]:
         return (
@@ -83,7 +78,7 @@ def solve(
         posterior = posterior.within(poi, *settled(laplace_marginal(posterior, poi)))
         posterior.minima = minima
     draws = sample(posterior, poi, bounds, goal, rng, report)
-    middle, edges = np.median(draws.poi), np.array([posterior.lower[poi], posterior.upper[poi]])
+    middle, edges = np.median(draws.poi), np.array(posterior.bounds(poi))
     for end in edges[np.isinf(bounds) & np.isfinite(edges)]:
         if ((draws.poi - middle) / (end - middle) > 0.5).mean() > 0.1 * (1 - goal.cl):
             name = posterior.names[poi]
